@@ -1,0 +1,1 @@
+"""Two sides in, a result out. Knows no store."""

@@ -1,0 +1,85 @@
+"""How to reach a database: from a URL here, or from an Airflow connection through a resolver."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote
+
+from airflow_reconcile.model.errors import Family, Refusal
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_URL = re.compile(
+    r"(?P<scheme>\w+)(?:\+\w+)?://(?:(?P<user>[^:/@]*)(?::(?P<password>.*))?@)?"
+    r"(?:\[(?P<ipv6>[^/\]]+)\]|(?P<host>[^/:?]+))?(?::(?P<port>\d+))?(?:/(?P<database>[^?]*))?(?:\?(?P<options>.*))?",
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`engine` is a URL scheme or an Airflow connection type; one that is not registered takes the reference path."""
+
+    engine: str
+    label: str  # for messages; holds no secret
+    host: str | None = None
+    port: int | None = None
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    database: str | None = None  # a file's path, for SQLite and DuckDB
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # Opens a DB-API connection in place of the fields above: an Airflow hook's `get_conn`. Called from any thread.
+    connect: Callable[[], Any] | None = field(default=None, repr=False)
+    url: str | None = field(default=None, repr=False)
+
+    def scrub(self, text: str) -> str:
+        for secret in (self.password, self.options.get("password")):
+            if secret:
+                text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
+        return text
+
+
+Resolver = Callable[[str], Endpoint]
+"""Turns a `conn_id` into an endpoint, or raises a Refusal. Called on the thread that opens the comparison."""
+
+
+def locate(conn_id: str | None, url: str | None, resolver: Resolver | None) -> Endpoint:
+    if url:
+        return parse_url(url)
+    if resolver is None or conn_id is None:
+        raise Refusal(Family.OBJECT, f"Connection '{conn_id}' cannot be looked up here; give a `url`.")
+    return resolver(conn_id)
+
+
+def parse_url(url: str) -> Endpoint:
+    """Reads SQLAlchemy's spelling without importing it, which would double the start-up time."""
+    expanded = _expand(url)
+    match = _URL.fullmatch(expanded.strip())
+    if not match:
+        raise Refusal(Family.OBJECT, "A `url` must look like postgresql://user:password@host:5432/database.")
+    part = {name: unquote(value) if value else None for name, value in match.groupdict().items()}
+    host, port = part["ipv6"] or part["host"], int(match["port"]) if match["port"] else None
+    return Endpoint(
+        engine=match["scheme"].lower(),
+        label=f"{match['scheme']}://{host or ''}{f':{port}' if port else ''}/{part['database'] or ''}",
+        host=host,
+        port=port,
+        user=part["user"],
+        password=part["password"],
+        database=part["database"],
+        options=dict(parse_qsl(match["options"] or "")),
+        url=expanded,
+    )
+
+
+def _expand(url: str) -> str:
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise Refusal(Family.OBJECT, f"The environment variable {match[1]}, used in a `url`, is not set.")
+        in_credentials = "://" in url[: match.start()] and "@" in url[match.end() :]
+        return quote(os.environ[match[1]], safe="") if in_credentials else os.environ[match[1]]
+
+    return _VARIABLE.sub(value, url)

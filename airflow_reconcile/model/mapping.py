@@ -1,0 +1,92 @@
+"""A mapping pairs one source with one target."""
+
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ByteSize, Field, model_validator
+
+from airflow_reconcile.model.aftercare_settings import AnomalySettings, RepairSettings
+from airflow_reconcile.model.readiness_settings import Readiness
+from airflow_reconcile.model.settings import Duration, Settings
+from airflow_reconcile.model.table import Table
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+
+
+class ColumnRule(Settings):
+    """A source column's partner, and how its comparison is relaxed."""
+
+    target: str | None = None
+    tolerance: Decimal | None = Field(None, ge=0)
+    relative_tolerance: Decimal | None = Field(None, ge=0, lt=1)
+    precision: Literal["s", "ms", "us"] | None = None
+    trim: bool = False
+    ignore_case: bool = False
+    source_sql: str | None = None
+    target_sql: str | None = None
+
+    @property
+    def relaxations(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"target"})
+
+
+class PartitionPredicate(Settings):
+    """One partition's predicate, where the two sides spell it differently."""
+
+    source: str
+    target: str
+
+
+class Recheck(Settings):
+    settle: Duration = timedelta(minutes=1)
+
+
+class TableMapping(Settings):
+    name: str = Field(pattern=r"^[\w.-]+$", max_length=200)
+    group: str | None = None
+    description: str | None = None
+    source: Table
+    target: Table
+
+    key: Names | None = None
+    exclude: Names = ()
+    columns: dict[str, ColumnRule] = Field(default_factory=dict)
+
+    watermark: str | None = None
+    window: Literal["incremental", "full", "data_interval"] = "incremental"
+    depth: Literal["full", "proof_only"] = "full"
+    lookback: Duration = timedelta(hours=1)
+    delete_check_every: Duration = timedelta(0)
+    full_sweep_every: Duration | None = timedelta(days=7)
+    min_rows: int = Field(0, ge=0)
+    readiness: Readiness = Field(default_factory=Readiness)
+    recheck: Recheck = Field(default_factory=Recheck)
+    on_drift: Literal["halt", "continue_excluding"] = "halt"
+    on_unverifiable_schema: Literal["continue", "halt"] = "continue"
+
+    evidence: Literal["values", "keys"] = "values"
+    mask: Names = ()
+    diff_limit: int = Field(10_000, ge=0)
+    issue_limit: int = Field(1_000_000, ge=1)
+
+    partitions: Annotated[int, Field(ge=1, le=1024)] | tuple[str | PartitionPredicate, ...] | None = None
+    parallelism: int = Field(2, ge=1, le=64)
+    max_queries: int | None = Field(None, ge=1)
+    statement_timeout: Duration = timedelta(hours=6)
+    memory_limit: ByteSize | None = Field(None, ge=64 * 2**20)
+    spill_dir: str | None = None
+    run_timeout: Duration = timedelta(hours=24)
+    retries: int = Field(2, ge=0, le=10)
+    pause_after_errors: int | None = Field(None, ge=1)
+
+    write_conn_id: str | None = None
+    repair: RepairSettings = Field(default_factory=RepairSettings)
+    anomalies: AnomalySettings = Field(default_factory=AnomalySettings)
+    stale_after: Duration | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.key and len(set(self.key)) != len(self.key):
+            raise ValueError("`key` names a column twice")
+        return self

@@ -1,0 +1,164 @@
+"""What a comparison is asked, and what it answers. Plans and proofs are JSON, so that they can wait in the store."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+Role = Literal["source", "target"]
+ROLES: tuple[Role, Role] = ("source", "target")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Window(Record):
+    """The rows whose watermark lies from `start` (included) to `end`. A missing bound is open.
+
+    Bounds are canonical text: `2024-03-05 10:07:09.5` in UTC, or a number.
+    """
+
+    start: str | None = None
+    end: str | None = None
+    include_end: bool = True
+    include_null: bool = False
+    future_after: str | None = None  # rows with a watermark beyond this are in the window too
+
+
+class Path(StrEnum):
+    """How a side's rows are fingerprinted."""
+
+    NATIVE = "native"  # in the database, with the engine's own hash
+    PORTABLE = "portable"  # in the database, with MD5 of the portable encoding
+    REFERENCE = "reference"  # streamed out and hashed here
+    DIRECT = "direct"  # both sides are local, and are joined without hashing
+
+
+class Buckets(Record):
+    """Ranges of `width` keys from `low`, open at both ends; or, without a width, a hash of the key."""
+
+    count: int
+    low: int = 0
+    width: int | None = None
+
+
+class Plan(Record):
+    window: Window | None
+    guard: bool  # the rows before the window are checked by key, as the last partition
+    buckets: Buckets
+    partitions: int
+    source_path: Path
+    target_path: Path
+    self_check_failed: tuple[Role, ...] = ()
+    signature: str  # of the paired columns and their types: a plan is void once it changes
+
+
+class SideProof(Record):
+    rows: int
+    fingerprint: str | None  # None on the direct path
+    seconds: float
+    sql: str
+
+
+class PartitionProof(Record):
+    index: int
+    is_guard: bool = False
+    source: SideProof
+    target: SideProof
+    matches: bool
+    mismatched_buckets: tuple[int, ...]
+    mismatched_rows: int  # how many rows those buckets hold, on the fuller side
+    read_at: str
+
+
+@dataclass(frozen=True)
+class Proof:
+    """All the partitions of a plan."""
+
+    partitions: tuple[PartitionProof, ...]
+
+    @property
+    def matches(self) -> bool:
+        return all(partition.matches for partition in self.partitions)
+
+    def rows(self, role: Role) -> int:
+        return sum(side.rows for side in self._sides(role))
+
+    def fingerprint(self, role: Role) -> str | None:
+        parts = [side.fingerprint for side in self._sides(role)]
+        return None if None in parts else str(sum(int(part or 0) for part in parts))
+
+    @property
+    def seconds(self) -> float:
+        """Database time, summed over both sides."""
+        return sum(partition.source.seconds + partition.target.seconds for partition in self.partitions)
+
+    def _sides(self, role: Role) -> list[SideProof]:
+        return [getattr(partition, role) for partition in self.partitions if not partition.is_guard]
+
+
+class Counts(Record):
+    source_rows: int = 0
+    target_rows: int = 0
+    missing_in_target: int = 0
+    missing_in_source: int = 0  # rows that only the target has
+    changed_rows: int = 0
+    changed_cells: int = 0
+
+    @property
+    def differing_rows(self) -> int:
+        return self.missing_in_target + self.missing_in_source + self.changed_rows
+
+
+class Mismatch(StrEnum):
+    MISSING_IN_TARGET = "missing_in_target"
+    MISSING_IN_SOURCE = "missing_in_source"
+    CHANGED = "changed"
+
+
+class Difference(NamedTuple):
+    """One differing key. Every field is text or a number, ready for the store."""
+
+    key: str  # a JSON array of the key's canonical texts; for a keyless row, of its digest
+    kind: str  # a Mismatch
+    source_digest: str | None  # names the row's version, comparably across sides and runs; None where it is absent
+    target_digest: str | None
+    source_watermark: str | None
+    target_watermark: str | None
+    columns: str  # a JSON array of the source names of the differing columns; empty unless the row is changed
+    # JSON, {column: [source text, target text]}: the differing cells, or every cell of a one-sided row.
+    # Already masked. None past `diff_limit`, and with `evidence: keys`.
+    cells: str | None
+    copies: int  # 1, but for surplus copies of a keyless row
+
+
+MASKED = "\N{BULLET}" * 6
+
+
+class ColumnPairing(Record):
+    source: str
+    target: str
+    source_type: str
+    target_type: str
+    is_key: bool
+    relaxations: dict[str, str | bool]
+
+
+class Pairing(Record):
+    """Which column is compared with which."""
+
+    key: tuple[str, ...]  # source names; empty for a keyless table
+    columns: tuple[ColumnPairing, ...]
+    excluded: tuple[str, ...]
+    target_only: tuple[str, ...]
+
+
+class Usage(Record):
+    """What a comparison has cost so far."""
+
+    rows_fetched: int = 0
+    bytes_fetched: int = 0
+    database_seconds: float = 0
+    metered: dict[str, float] = {}

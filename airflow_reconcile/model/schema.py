@@ -1,0 +1,60 @@
+"""What a side's columns are, in terms that every engine shares."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    FLOAT32 = "float32"
+    FLOAT64 = "float64"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+    DATE = "date"
+    TIMESTAMP = "timestamp"  # naive: UTC unless the side sets `timezone`
+    INSTANT = "instant"
+    TIME = "time"
+    INTERVAL = "interval"
+    UUID = "uuid"
+    BINARY = "binary"
+    JSON = "json"  # also arrays and structs
+    DYNAMIC = "dynamic"  # SQLite: each value has a storage class of its own
+    OTHER = "other"
+
+
+FLOATS = frozenset({Kind.FLOAT32, Kind.FLOAT64})
+NUMBERS = FLOATS | {Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN}
+MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT})
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str  # as the engine spells it; a change is schema drift
+    kind: Kind
+    nullable: bool = True
+    scale: int | None = None  # digits after the point of a decimal, time or timestamp, where they are fixed
+    padded: bool = False  # CHAR(n)
+    traits: frozenset[str] = frozenset()  # notes from an engine to itself
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    primary_key: tuple[str, ...] = ()
+    unique_keys: tuple[tuple[str, ...], ...] = ()  # enforced, NOT NULL, and covering every row
+    row_estimate: int | None = None
+    # "failed": the catalogue could not be read; "unsupported": the engine has none. Types then come from a result.
+    unverified: str | None = None
+    unverified_why: str | None = None
+
+
+@dataclass(frozen=True)
+class ReducedFidelity:
+    """A reader gives less timestamp precision than the table stores."""
+
+    column: str
+    side: str
+    reader: str
+    cure: str

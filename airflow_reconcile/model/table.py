@@ -1,0 +1,85 @@
+"""One side of a mapping: where its rows are, and which of them count."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator, model_validator
+
+from airflow_reconcile.model.csv_settings import CsvSettings
+from airflow_reconcile.model.settings import Settings
+
+
+class Scd(Settings):
+    """Scopes a history table to its current rows: by a flag column, or else by an open `valid_to`."""
+
+    current: str | None = None
+    valid_from: str | None = None
+    valid_to: str | None = None
+    open_end: str | None = Field(None, description="What `valid_to` holds on a current row, besides NULL")
+    check_overlap: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.current or self.valid_to):
+            raise ValueError("scd needs `current` or `valid_to`")
+        if self.check_overlap and not (self.valid_from and self.valid_to):
+            raise ValueError("`check_overlap` needs `valid_from` and `valid_to`")
+        return self
+
+    @field_validator("open_end", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> str | None:
+        return None if value is None else str(value)  # YAML reads 9999-12-31 as a date
+
+
+class Table(Settings):
+    """A table, view or query on a connection, or a file."""
+
+    table: str | None = None
+    query: str | None = None
+    path: str | None = None
+    conn_id: str | None = None
+    url: str | None = Field(None, repr=False)
+    where: str | None = None
+    soft_delete: str | None = None
+    timezone: str | None = None
+    as_of: int | datetime | None = None
+    scd: Scd | None = None
+    format: Literal["parquet", "csv", "delta"] | None = None
+    csv: CsvSettings | None = None
+
+    def __init__(self, table: str | None = None, **fields: Any) -> None:
+        super().__init__(table=table, **fields)
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            try:
+                ZoneInfo(name)
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                raise ValueError(f"'{name}' is not a time zone; use a name such as Europe/Berlin") from None
+        return name
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(bool(value) for value in (self.table, self.query, self.path)) != 1:
+            raise ValueError("a side needs exactly one of `table`, `query` and `path`")
+        if self.path and self.url:
+            raise ValueError("a `path` takes no `url`; object storage takes a `conn_id`")
+        if not self.path and bool(self.conn_id) == bool(self.url):
+            raise ValueError("a `table` or `query` needs exactly one of `conn_id` and `url`")
+        if not self.path and (self.csv or self.format):
+            raise ValueError("`csv` and `format` describe a `path`")
+        return self
+
+    @property
+    def label(self) -> str:
+        """The side's name in messages."""
+        return self.table or self.path or "query"
