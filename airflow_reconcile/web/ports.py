@@ -1,0 +1,83 @@
+"""What the web app needs from its host. The Airflow plugin supplies it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from airflow_reconcile.engines.endpoint import Resolver
+    from airflow_reconcile.model.run import Run
+    from airflow_reconcile.store.store import Store
+
+
+class Right(StrEnum):
+    """A right on a DAG's runs."""
+
+    READ = "read"
+    EDIT = "edit"
+    DELETE = "delete"
+
+
+class Authoriser(Protocol):
+    """Who is asking, and what they may do. Lives for one request."""
+
+    @property
+    def user(self) -> str: ...
+
+    def is_admin(self) -> bool: ...
+
+    def allows(self, right: Right, dag_id: str | None) -> bool:
+        """A run made on the command line has no DAG, and needs the right on all DAGs."""
+
+    def readable_dags(self) -> Collection[str]: ...
+
+    def audit(self, event: str, dag_id: str | None, facts: Mapping[str, Any]) -> None:
+        """Records a write in the host's own audit log."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A mapping that a DAG declares, whether or not it has run."""
+
+    name: str
+    dag_id: str
+    paused: bool
+    definition: Mapping[str, Any]  # as the store keeps it: no secrets
+
+
+class HostError(Exception):
+    """The host would not or could not do what was asked, and nothing has changed."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+
+
+class Controller(Protocol):
+    """Drives runs as the calling user. Lives for one request, is called on a worker thread, raises `HostError`."""
+
+    def declared(self) -> Sequence[Declared]: ...
+
+    def trigger(self, dag_id: str, mappings: Sequence[str], request: Any) -> None:
+        """Starts the DAG for these mappings."""
+
+    def cancel(self, run: Run, reason: str | None) -> None: ...
+
+    def restart(self, run: Run) -> None: ...
+
+    def settle(self, runs: Sequence[Run]) -> None:
+        """Ends those of these live runs that the host is no longer running."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """`authoriser` and `controller` are FastAPI dependencies. The first answers 401 when there is no user."""
+
+    store: Callable[[], Store]  # called on every request, so it caches; raises ReconcileError when out of reach
+    authoriser: Callable[..., Any]
+    controller: Callable[..., Any]
+    resolver: Resolver | None = None
