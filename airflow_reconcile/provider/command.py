@@ -1,0 +1,20 @@
+"""`airflow reconcile`: the same command line as `airflow-reconcile`."""
+
+import argparse
+
+from airflow.cli.cli_config import ActionCommand, Arg
+
+
+def get_commands() -> list[ActionCommand]:
+    arguments = Arg(
+        ("arguments",),
+        nargs=argparse.REMAINDER,
+        help="A command and its arguments; `airflow reconcile` alone lists the commands",
+    )
+    return [ActionCommand("reconcile", help="Prove that tables equal their sources", func=_run, args=(arguments,))]
+
+
+def _run(parsed: argparse.Namespace) -> None:
+    from airflow_reconcile.cli.main import main
+
+    raise SystemExit(main(parsed.arguments or ["--help"]))

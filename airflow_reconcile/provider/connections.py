@@ -1,0 +1,73 @@
+"""Turns an Airflow connection into an endpoint: in tasks, triggers, the API server and the command line."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.model.errors import Family, Refusal
+
+if TYPE_CHECKING:
+    from airflow.sdk import Connection
+
+_EMBEDDED = ("sqlite", "duckdb")  # opened by path, because their hooks would create or lock the file
+# These extras choose a row shape or a driver for the user's other tasks. Our engines need the default ones.
+_NOT_FOR_US = {"postgres": ("cursor",), "mysql": ("cursor", "client", "charset")}
+
+
+def resolve(conn_id: str) -> Endpoint:
+    connection = find_connection(conn_id)
+    engine, extras = connection.conn_type or "", connection.extra_dejson
+    label = f"connection '{conn_id}'"
+    if engine in _EMBEDDED:
+        path = "/".join([connection.host or "", connection.schema]) if connection.schema else connection.host
+        return Endpoint(engine, label, database=extras.get("database") or path)
+    return Endpoint(
+        engine,
+        label,
+        host=connection.host or None,
+        port=connection.port,
+        user=connection.login or None,
+        password=connection.password or None,
+        database=connection.schema or None,
+        options=extras,
+        connect=_connector(connection),
+    )
+
+
+def find_connection(conn_id: str) -> Connection:
+    from airflow.sdk import Connection
+    from airflow.sdk.exceptions import AirflowNotFoundException
+
+    # Outside a task or trigger Airflow looks in its database only when told to, as its own commands do.
+    os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
+    try:
+        found: Connection = Connection.get(conn_id)
+    except AirflowNotFoundException:
+        raise Refusal(Family.OBJECT, f"Airflow has no connection '{conn_id}'; add it under Connections.") from None
+    return found
+
+
+def _connector(connection: Connection) -> Callable[[], Any] | None:
+    """The `get_conn` of the connection's common-sql hook. Without one, an engine makes do with the plain fields."""
+    from airflow.providers.common.sql.hooks.sql import DbApiHook
+    from airflow.sdk.exceptions import AirflowException
+
+    unwanted = _NOT_FOR_US.get(connection.conn_type or "")
+    try:
+        hook = connection.get_hook(hook_params={"connection": _without(connection, unwanted)} if unwanted else None)
+    except (AirflowException, ImportError):
+        return None
+    if not isinstance(hook, DbApiHook):
+        return None
+    return lambda: copy.copy(hook).get_conn()  # hooks keep their last connection, so threads must not share one
+
+
+def _without(connection: Connection, extras: tuple[str, ...]) -> Connection:
+    trimmed = copy.copy(connection)
+    trimmed.extra = json.dumps({name: value for name, value in connection.extra_dejson.items() if name not in extras})
+    return trimmed

@@ -1,0 +1,1 @@
+"""`airflow-reconcile demo`: a throwaway Airflow with example mappings."""
