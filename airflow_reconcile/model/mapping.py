@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ByteSize, Field, model_validator
 from airflow_reconcile.model.aftercare_settings import AnomalySettings, RepairSettings
 from airflow_reconcile.model.readiness_settings import Readiness
 from airflow_reconcile.model.settings import Duration, Settings
+from airflow_reconcile.model.status import FailOn
 from airflow_reconcile.model.table import Table
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
@@ -64,6 +65,7 @@ class TableMapping(Settings):
     recheck: Recheck = Field(default_factory=Recheck)
     on_drift: Literal["halt", "continue_excluding"] = "halt"
     on_unverifiable_schema: Literal["continue", "halt"] = "continue"
+    fail_on: FailOn | None = None
 
     evidence: Literal["values", "keys"] = "values"
     mask: Names = ()

@@ -1,0 +1,111 @@
+"""What a run found, by subject. Each card is stored on its own, and is missing until its phase has run."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from airflow_reconcile.model.readiness import ToolLine, TrailEntry
+from airflow_reconcile.model.results import Counts, Pairing, Plan, Record, Role, Usage
+from airflow_reconcile.model.run import WindowMode
+from airflow_reconcile.model.schema import ReducedFidelity
+
+WindowCause = Literal["asked", "no_watermark", "first_run", "mapping_changed", "sweep", "open_window"]
+
+
+class DefinitionCard(Record):
+    mapping: dict[str, Any]  # rendered, without passwords
+    scope_label: str
+    signature: str  # of the tables, key, filters and rules, before rendering
+
+
+class ReadinessCard(Record):
+    trail: tuple[TrailEntry, ...] = ()
+    evaluations: int = 0  # a long trail keeps its start and its end
+    tool_line: ToolLine
+    source_watermark: str | None = None
+    target_ahead: str | None = None
+    state: dict[str, Any] | None = None
+
+
+class WindowCard(Record):
+    mode: WindowMode
+    cause: WindowCause
+    watermark_before: str | None = None
+    watermark_after: str | None = None
+    signature: str  # of the definition and the paired columns
+    supersedes: bool = False  # the signature changed, so this run's verdict replaces the old issues
+
+
+class SchemaChange(Record):
+    side: Role
+    column: str
+    change: Literal["added", "dropped", "retyped"]
+    old_type: str | None = None
+    new_type: str | None = None
+    effect: Literal["compared", "not_compared", "left_out", "halts", "none"]
+
+
+class Unverified(Record):
+    side: Role
+    cause: str  # "failed" or "unsupported"
+    why: str | None
+
+
+class SchemaCard(Record):
+    changes: tuple[SchemaChange, ...] = ()
+    left_out: tuple[str, ...] = ()  # source names
+    unverified: tuple[Unverified, ...] = ()
+    scd_violations: dict[str, int] = Field(default_factory=dict)
+    reduced_fidelity: tuple[ReducedFidelity, ...] = ()
+
+
+class DiffCard(Record):
+    """What the diff saw, before any recheck."""
+
+    counts: Counts
+    column_counts: dict[str, int]
+    complete: bool = True
+    keys_truncated: bool = False
+    evidence_truncated: bool = False
+
+
+class RecheckCard(Record):
+    rounds: int = 0
+    passes: int = 1  # how many times the window was compared
+    read_at: datetime
+    position: str | None = None  # in the source's log, noted after the last read
+    pending: int
+    resolved: int = 0
+    unlisted: Counts = Field(default_factory=Counts)  # differences past `issue_limit`, whose keys were not kept
+    unlisted_columns: dict[str, int] = Field(default_factory=dict)
+
+
+class PriorIssues(Record):
+    """The issues that were open when the run started."""
+
+    rechecked: int = 0
+    resolved: int = 0
+    still_failing: int = 0
+
+
+class VerdictCard(Record):
+    column_counts: dict[str, int]  # differing cells, of the differences that stood
+    prior: PriorIssues
+    new_issues: int
+    accepted: int
+    in_flight: int
+    window_open: bool  # not all the differing keys are known, so the window will be compared again
+
+
+class Cards(Record):
+    definition: DefinitionCard | None = None
+    readiness: ReadinessCard | None = None
+    schemas: SchemaCard | None = None
+    pairing: Pairing | None = None
+    window: WindowCard | None = None
+    plan: Plan | None = None
+    diff: DiffCard | None = None
+    recheck: RecheckCard | None = None
+    verdict: VerdictCard | None = None
+    usage: Usage | None = None

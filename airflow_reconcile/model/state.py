@@ -1,0 +1,47 @@
+"""What the store remembers between runs."""
+
+from datetime import datetime
+from typing import Any
+
+from airflow_reconcile.model.cards import SchemaChange
+from airflow_reconcile.model.results import Pairing, Record, Role, Window
+
+
+class Baseline(Record):
+    """The schemas that a mapping's tables are expected to have."""
+
+    objects: str  # names the tables: a mapping that is pointed elsewhere starts afresh
+    types: dict[Role, dict[str, str]]  # by column name; a side is missing until its schema could be verified
+    partners: dict[str, str]  # the compared columns: the target's name by the source's
+
+
+class MappingState(Record):
+    name: str
+    group: str | None = None
+    dag_id: str | None = None
+    definition: dict[str, Any] | None = None
+    pairing: Pairing | None = None
+    baseline: Baseline | None = None
+    schema_changes: tuple[SchemaChange, ...] | None = None  # awaiting review
+    latest_run_id: str | None = None
+    last_proven_at: datetime | None = None
+    open_issues: int = 0
+    hold_since: datetime | None = None  # the start of the hold episode, which may span runs
+    hold_warned: bool = False
+    errors_in_a_row: int = 0
+    paused: bool = False  # by `pause_after_errors`
+
+
+class Scope(Record):
+    """A mapping as rendered for, say, one day. Its issues, lock and watermark are its own."""
+
+    mapping: str
+    scope: str
+    label: str = ""
+    signature: str | None = None
+    watermark: str | None = None
+    last_full_at: datetime | None = None
+    last_guard_at: datetime | None = None
+    open_window: Window | None = None
+    unlisted_issues: int = 0
+    open_issues: int = 0
