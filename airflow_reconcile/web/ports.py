@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from airflow_reconcile.engines.endpoint import Resolver
-    from airflow_reconcile.model.run import Run
-    from airflow_reconcile.store.store import Store
+    from airflow_reconcile.lifecycle.context import Sighting
+    from airflow_reconcile.model.run import Request, Run
+    from airflow_reconcile.store.database import Store
 
 
 class Right(StrEnum):
@@ -46,6 +47,7 @@ class Declared:
     dag_id: str
     paused: bool
     definition: Mapping[str, Any]  # as the store keeps it: no secrets
+    whole_schema: bool = False  # it stands for tables that are found at run time
 
 
 class HostError(Exception):
@@ -60,17 +62,22 @@ class HostError(Exception):
 class Controller(Protocol):
     """Drives runs as the calling user. Lives for one request, is called on a worker thread, raises `HostError`."""
 
-    def declared(self) -> Sequence[Declared]: ...
+    def declared(self) -> Sequence[Declared]:
+        """Asked on most pages, so it must be quick."""
 
-    def trigger(self, dag_id: str, mappings: Sequence[str], request: Any) -> None:
-        """Starts the DAG for these mappings."""
+    def new_dag_run_id(self, priority: int) -> str: ...
 
-    def cancel(self, run: Run, reason: str | None) -> None: ...
+    def start(self, request: Request, mappings: Sequence[str]) -> None:
+        """Creates the DAG run that the request names, for these mappings; for all of the DAG's, if there are none."""
 
-    def restart(self, run: Run) -> None: ...
+    def stop(self, run: Run) -> None:
+        """Stops the run's tasks, and no others."""
 
-    def settle(self, runs: Sequence[Run]) -> None:
-        """Ends those of these live runs that the host is no longer running."""
+    def resume(self, run: Run) -> None:
+        """Clears the run's unfinished tasks."""
+
+    def probe(self, run: Run) -> Sighting:
+        """Never raises: where it cannot tell, the run is alive."""
 
 
 @dataclass(frozen=True)
