@@ -12,7 +12,6 @@ class Baseline(Record):
 
     objects: str  # names the tables: a mapping that is pointed elsewhere starts afresh
     types: dict[Role, dict[str, str]]  # by column name; a side is missing until its schema could be verified
-    partners: dict[str, str]  # the compared columns: the target's name by the source's
 
 
 class MappingState(Record):

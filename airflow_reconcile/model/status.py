@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field, model_validator
 
 from airflow_reconcile.model.errors import Category, Family
-from airflow_reconcile.model.readiness import WHAT_HAPPENS_NEXT, WHAT_TO_CHECK, HoldReason
+from airflow_reconcile.model.readiness import WHAT_HAPPENS_NEXT, WHAT_TO_CHECK
 from airflow_reconcile.model.results import Counts, Record
 from airflow_reconcile.model.settings import Settings, nearest
 

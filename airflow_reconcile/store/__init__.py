@@ -1,0 +1,1 @@
+"""The product's own database: tables, migrations, and queries by subject."""

@@ -1,0 +1,123 @@
+"""Telling lag from damage: what each new reading of a mismatched key says about it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from airflow_reconcile.model.results import Counts, Difference, Mismatch
+
+# A suspect's fate. The last three are also the states of the issue that it leaves.
+PENDING, AGREED, OPEN, IN_FLIGHT, ACCEPTED = "pending", "agreed", "open", "in_flight", "accepted"
+STUCK_AFTER_RUNS = 3
+
+
+class Prior(NamedTuple):
+    """The key's row in the issues, as the run found it."""
+
+    id: int
+    state: str
+    source_digest: str | None
+    target_digest: str | None
+    unmoved_runs: int
+
+
+class Suspect(NamedTuple):
+    row: Difference  # the newest reading that differed
+    fate: str = PENDING
+    in_window: bool = True  # this run's own diff found it
+    seen: Sequence[str | None] = ()  # earlier versions of the source row
+    prior: Prior | None = None
+
+    @property
+    def unmoved_runs(self) -> int:
+        """Of a key in flight: how many runs in a row, this one included, saw this copy in the target."""
+        if self.fate != IN_FLIGHT:
+            return 0
+        unmoved = self.prior and self.prior.target_digest == self.row.target_digest
+        return self.prior.unmoved_runs + 1 if self.prior and unmoved else 1
+
+    def ends(self, fate: str) -> "Suspect":
+        return Suspect(self.row, fate, self.in_window, self.seen, self.prior)
+
+
+def known_suspect(row: Difference, prior: Prior, in_window: bool) -> Suspect:
+    """A run's first reading of a key that an earlier run left. If its source row is as it was, it need not settle."""
+    same_source = row.source_digest == prior.source_digest
+    if prior.state == OPEN and same_source:
+        return Suspect(row, OPEN, in_window, (), prior)
+    if prior.state == ACCEPTED and same_source and row.target_digest == prior.target_digest:
+        return Suspect(row, ACCEPTED, in_window, (), prior)
+    return Suspect(row, PENDING, in_window, (prior.source_digest,) if prior.state == IN_FLIGHT else (), prior)
+
+
+def fixed_suspect(key: str, prior: Prior) -> Suspect:
+    """A key that an earlier run left, and that no longer differs."""
+    return Suspect(Difference(key, Mismatch.CHANGED, None, None, None, None, "[]", None, 1), AGREED, False, (), prior)
+
+
+def judge(suspect: Suspect, reading: Difference | None, last_round: bool) -> Suspect:
+    """`reading` is the key's difference now that the target has had time to get what the one before it saw."""
+    before, _, in_window, seen, prior = suspect
+    if reading is None:
+        return suspect.ends(AGREED)
+    if reading.source_digest == before.source_digest:
+        if reading.target_digest == before.target_digest:
+            return Suspect(before if before.cells else reading, OPEN, in_window, (), prior)
+        # The target moved, so it is still catching up, or the source changed and changed back.
+        return Suspect(reading, OPEN if last_round else PENDING, in_window, seen, prior)
+    moving = Suspect(reading, PENDING, in_window, (*seen, before.source_digest), prior)
+    if reading.target_digest in moving.seen:
+        return moving.ends(AGREED)
+    return _carry_forward(moving, before) if last_round else moving
+
+
+def _carry_forward(suspect: Suspect, before: Difference) -> Suspect:
+    carried, prior = suspect.ends(IN_FLIGHT), suspect.prior
+    if prior is None:
+        return carried
+    # Two readings must agree on this: with a coarse clock, one can catch two versions in the same tick.
+    level = all(row.source_watermark and row.source_watermark == row.target_watermark for row in (before, suspect.row))
+    return (
+        suspect.ends(OPEN) if prior.state != IN_FLIGHT or level or carried.unmoved_runs >= STUCK_AFTER_RUNS else carried
+    )
+
+
+def judge_keyless(suspect: Suspect, reading: Difference | None) -> Suspect:
+    """A keyless row has no versions: it is in surplus on the same side again, or it was in flight."""
+    if reading is None or reading.kind != suspect.row.kind:
+        return suspect.ends(AGREED)
+    return Suspect(suspect.row._replace(copies=min(reading.copies, suspect.row.copies)), OPEN)
+
+
+class Tally:
+    """Counts differences by kind and by column."""
+
+    def __init__(self) -> None:
+        self._rows: Counter[tuple[str, str, int]] = Counter()
+
+    def add(self, rows: Iterable[Difference]) -> None:
+        self._rows.update((row.kind, row.columns, row.copies) for row in rows)
+
+    @property
+    def columns(self) -> Counter[str]:
+        cells: Counter[str] = Counter()
+        for (_, columns, _), rows in self._rows.items():
+            cells.update(dict.fromkeys(json.loads(columns), rows))
+        return cells
+
+    @property
+    def counts(self) -> Counts:
+        kinds: Counter[str] = Counter()
+        for (kind, _, copies), rows in self._rows.items():
+            kinds[kind] += rows * copies
+        return Counts(
+            missing_in_target=kinds[Mismatch.MISSING_IN_TARGET],
+            missing_in_source=kinds[Mismatch.MISSING_IN_SOURCE],
+            changed_rows=kinds[Mismatch.CHANGED],
+            changed_cells=self.columns.total(),
+        )
+
+
+def add_counts(first: Counts, second: Counts, sign: int = 1) -> Counts:
+    return Counts(**{name: value + sign * getattr(second, name) for name, value in first})

@@ -1,0 +1,28 @@
+"""The differing rows that a run keeps, with their cells."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from airflow_reconcile.model.issues import Evidence
+from airflow_reconcile.model.suspects import Suspect
+from airflow_reconcile.store.database import bulk_insert
+from airflow_reconcile.store.tables import evidence
+
+
+def from_row(row: Row[Any]) -> Evidence:
+    return Evidence.model_validate(row._asdict())
+
+
+def save(db: Connection, run_id: str, suspects: Iterable[Suspect]) -> None:
+    rows = [
+        (run_id, seq, row.key, row.kind, str(fate), row.columns, row.cells, row.copies)
+        for seq, (row, fate, *_) in enumerate(suspects, start=1)
+    ]
+    bulk_insert(db, evidence, evidence.c.keys(), rows)
+
+
+def read(db: Connection, run_id: str, after: int = 0, limit: int = 200) -> list[Evidence]:
+    query = select(evidence).where(evidence.c.run_id == run_id, evidence.c.seq > after)
+    return list(map(from_row, db.execute(query.order_by("seq").limit(limit))))

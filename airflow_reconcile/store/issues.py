@@ -1,0 +1,134 @@
+"""Issues by key. A run stages its new ones in batches, and its verdict activates them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, case, delete, func, select, update
+
+from airflow_reconcile.model.issues import STANDING, Issue, IssueState
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.model.suspects import Prior, Suspect
+from airflow_reconcile.store import tables
+from airflow_reconcile.store.database import bulk_insert
+from airflow_reconcile.store.tables import issues
+
+_issue = issues.c
+_READING = ("kind", "columns", "source_digest", "target_digest", "unmoved_runs")
+_IDS_AT_ONCE = 10_000
+
+
+def from_row(row: Row[Any]) -> Issue:
+    return Issue.model_validate(row._asdict())
+
+
+def read(
+    db: Connection, mapping: str, states: Sequence[IssueState] = (IssueState.OPEN,), after: int = 0, limit: int = 200
+) -> list[Issue]:
+    query = select(issues).where(_issue.mapping == mapping, _issue.state.in_(states), _issue.id > after)
+    return list(map(from_row, db.execute(query.order_by(_issue.id).limit(limit))))
+
+
+def _in_scope(mapping: str, scope: str, *states: IssueState) -> ColumnElement[bool]:
+    return and_(_issue.mapping == mapping, _issue.state.in_(states), _issue.scope == scope)
+
+
+def standing(db: Connection, run: Run) -> dict[str, Prior]:
+    """By key, what earlier runs left in the run's scope."""
+    query = select(
+        _issue.key, _issue.id, _issue.state, _issue.source_digest, _issue.target_digest, _issue.unmoved_runs
+    ).where(_in_scope(run.mapping, run.scope, *STANDING))
+    return {row[0]: Prior(*row[1:]) for row in db.execute(query.execution_options(yield_per=_IDS_AT_ONCE))}
+
+
+def reopen_expired(db: Connection, run: Run, now: datetime) -> None:
+    expired = _in_scope(run.mapping, run.scope, IssueState.ACCEPTED), _issue.accepted_until <= now
+    if db.execute(update(issues).where(*expired).values(state=IssueState.OPEN)).rowcount:
+        recount(db, run.mapping, run.scope)
+
+
+def stage(db: Connection, run: Run, suspects: Iterable[Suspect]) -> None:
+    """Keys in flight are told from issues by `unmoved_runs`, which is 0 for an issue."""
+    columns = ("mapping", "scope", "state", "opened_run_id", "key", *_READING)
+    head = (run.mapping, run.scope, IssueState.STAGED.value, run.id)
+    bulk_insert(db, issues, columns, [(*head, suspect.row.key, *_reading(suspect)) for suspect in suspects])
+
+
+def _reading(suspect: Suspect) -> tuple[Any, ...]:
+    row = suspect.row
+    return row.kind, row.columns, row.source_digest, row.target_digest, suspect.unmoved_runs
+
+
+def _staged(run: Run) -> ColumnElement[bool]:
+    return and_(_in_scope(run.mapping, run.scope, IssueState.STAGED), _issue.opened_run_id == run.id)
+
+
+def drop_staged(db: Connection, run: Run) -> None:
+    db.execute(delete(issues).where(_staged(run)))
+
+
+def activate(db: Connection, run: Run, now: datetime) -> None:
+    before = issues.alias("before")
+    resolved = select(before.c.key).where(
+        before.c.mapping == run.mapping, before.c.state == IssueState.RESOLVED, before.c.scope == run.scope
+    )
+    if db.scalar(select(resolved.exists())):
+        db.execute(update(issues).where(_staged(run), _issue.key.in_(resolved)).values(recurring=True))
+    state = case((_issue.unmoved_runs > 0, IssueState.IN_FLIGHT.value), else_=IssueState.OPEN.value)
+    db.execute(update(issues).where(_staged(run)).values(state=state, opened_at=now))
+
+
+def _batches(ids: Sequence[int]) -> Iterator[ColumnElement[bool]]:
+    return (_issue.id.in_(ids[start : start + _IDS_AT_ONCE]) for start in range(0, len(ids), _IDS_AT_ONCE))
+
+
+def resolve(db: Connection, run: Run, ids: Sequence[int], now: datetime) -> None:
+    """A key that was only ever in flight leaves no trace."""
+    for batch in _batches(ids):
+        db.execute(delete(issues).where(batch, _issue.unmoved_runs > 0))
+        db.execute(update(issues).where(batch).values(state=IssueState.RESOLVED, closed_run_id=run.id, closed_at=now))
+
+
+def refresh(db: Connection, run: Run, suspects: Sequence[Suspect], now: datetime) -> None:
+    """Gives prior issues their newest reading and state. One that was in flight opens as of this run."""
+    priors = [(suspect, suspect.prior) for suspect in suspects if suspect.prior]
+    promoted = [prior.id for suspect, prior in priors if prior.state == IssueState.IN_FLIGHT != suspect.fate]
+    for batch in _batches(promoted):
+        db.execute(update(issues).where(batch).values(opened_run_id=run.id, opened_at=now))
+    for start in range(0, len(priors), _IDS_AT_ONCE):
+        rows = [
+            {"issue_id": prior.id, "state": suspect.fate, **dict(zip(_READING, _reading(suspect), strict=True))}
+            for suspect, prior in priors[start : start + _IDS_AT_ONCE]
+        ]
+        db.execute(update(issues).where(_issue.id == bindparam("issue_id")), rows)
+
+
+def supersede(db: Connection, run: Run, now: datetime) -> None:
+    closed = {"state": IssueState.SUPERSEDED, "closed_run_id": run.id, "closed_at": now}
+    db.execute(update(issues).where(_in_scope(run.mapping, run.scope, *STANDING)).values(closed))
+
+
+def open_keys(db: Connection, mapping: str) -> Iterable[Row[Any]]:
+    """The id, scope, key and state of each issue that can be accepted, or accepted anew."""
+    states = (IssueState.OPEN, IssueState.ACCEPTED)
+    query = select(_issue.id, _issue.scope, _issue.key, _issue.state)
+    return db.execute(query.where(_issue.mapping == mapping, _issue.state.in_(states)))
+
+
+def accept(db: Connection, ids: Sequence[int], who: str, reason: str, until: datetime | None) -> None:
+    accepted = {"state": IssueState.ACCEPTED, "accepted_by": who, "accepted_reason": reason, "accepted_until": until}
+    for batch in _batches(ids):
+        db.execute(update(issues).where(batch).values(accepted))
+
+
+def recount(db: Connection, mapping: str, scope: str) -> int:
+    """Brings the kept totals up to date, and returns the scope's. An open window counts for at least one."""
+    scopes = tables.scopes
+    this_scope = scopes.c.mapping == mapping, scopes.c.scope == scope
+    unlisted, open_window = db.execute(select(scopes.c.unlisted_issues, scopes.c.open_window).where(*this_scope)).one()
+    keyed = db.execute(select(func.count()).where(_in_scope(mapping, scope, IssueState.OPEN))).scalar_one()
+    total: int = max(keyed + unlisted, int(open_window is not None))
+    db.execute(update(scopes).where(*this_scope).values(open_issues=total))
+    everywhere = select(func.sum(scopes.c.open_issues)).where(scopes.c.mapping == mapping).scalar_subquery()
+    db.execute(update(tables.mappings).where(tables.mappings.c.name == mapping).values(open_issues=everywhere))
+    return total

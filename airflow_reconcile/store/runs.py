@@ -1,0 +1,105 @@
+"""Runs, with their steps, cards and partition proofs."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+
+from airflow_reconcile.model.cards import Cards
+from airflow_reconcile.model.results import Counts, PartitionProof, Proof, Record
+from airflow_reconcile.model.run import Phase, Run, Step
+from airflow_reconcile.model.status import Status
+from airflow_reconcile.store import tables
+from airflow_reconcile.store.database import upsert
+
+_run = tables.runs.c
+
+
+def from_row(row: Row[Any]) -> Run:
+    fields = row._asdict()
+    return Run.model_validate({**fields, "counts": {name: fields[name] for name in Counts.model_fields}})
+
+
+def _to_row(run: Run) -> dict[str, Any]:
+    return {
+        **run.model_dump(exclude={"seq", "counts"}),
+        **run.model_dump(mode="json", include={"data_interval"}),
+        **run.counts.model_dump(),
+        "display_status": run.display_status,
+    }
+
+
+def create(db: Connection, run: Run) -> Run:
+    seq = db.execute(insert(tables.runs).returning(_run.seq), _to_row(run)).scalar_one()
+    return run.model_copy(update={"seq": seq})
+
+
+def save(db: Connection, run: Run, **changes: Any) -> Run:
+    """Stores `run`, which must have been read in this transaction, with the changes."""
+    run = run.model_copy(update=changes)
+    db.execute(update(tables.runs).where(_run.id == run.id), _to_row(run))
+    return run
+
+
+def newest(db: Connection, *conditions: ColumnElement[bool]) -> Run | None:
+    # "+ 0" keeps the planner on the index of the conditions, where it might walk the primary key.
+    row = db.execute(select(tables.runs).where(*conditions).order_by((_run.seq + 0).desc()).limit(1)).first()
+    return from_row(row) if row else None
+
+
+def get(db: Connection, run_id: str) -> Run | None:
+    return newest(db, _run.id == run_id) if run_id.isprintable() else None
+
+
+def find(db: Connection, dag_id: str, dag_run_id: str, mapping: str) -> Run | None:
+    return newest(db, _run.dag_id == dag_id, _run.dag_run_id == dag_run_id, _run.mapping == mapping)
+
+
+def latest(db: Connection, mapping: str) -> Run | None:
+    """The mapping's newest run that was not skipped."""
+    run_id = select(tables.mappings.c.latest_run_id).where(tables.mappings.c.name == mapping).scalar_subquery()
+    return newest(db, _run.id == run_id)
+
+
+def live(
+    db: Connection, mapping: str | None = None, dag_id: str | None = None, dag_run_id: str | None = None
+) -> list[Run]:
+    wanted = {"mapping": mapping, "dag_id": dag_id, "dag_run_id": dag_run_id}
+    rows = db.execute(select(tables.runs).where(_run.status == Status.RUNNING))  # few, and one index finds them
+    found = [row for row in rows if all(value in (None, getattr(row, name)) for name, value in wanted.items())]
+    return sorted(map(from_row, found), key=lambda run: run.seq)
+
+
+def steps(db: Connection, run_id: str) -> list[Step]:
+    rows = db.execute(select(tables.steps).where(tables.steps.c.run_id == run_id))
+    found = [Step.model_validate(row._asdict()) for row in rows]
+    return sorted(found, key=lambda step: (list(Phase).index(step.phase), step.part))
+
+
+def save_step(db: Connection, run_id: str, step: Step, **changes: Any) -> Step:
+    step = step.model_copy(update=changes)
+    upsert(db, tables.steps, run_id=run_id, **step.model_dump())
+    return step
+
+
+def cards(db: Connection, run_id: str) -> Cards:
+    rows = db.execute(select(tables.cards.c.name, tables.cards.c.card).where(tables.cards.c.run_id == run_id))
+    return Cards.model_validate({name: card for name, card in rows})
+
+
+def save_cards(db: Connection, run_id: str, **named: Record) -> None:
+    for name, card in named.items():
+        upsert(db, tables.cards, run_id=run_id, name=name, card=card.model_dump(mode="json"))
+
+
+def proof(db: Connection, run_id: str) -> Proof:
+    """The partitions that are proved so far."""
+    query = select(tables.proofs.c.proof).where(tables.proofs.c.run_id == run_id).order_by(tables.proofs.c.part)
+    return Proof(tuple(map(PartitionProof.model_validate, db.scalars(query))))
+
+
+def proved_partitions(db: Connection, run_id: str) -> set[int]:
+    return set(db.scalars(select(tables.proofs.c.part).where(tables.proofs.c.run_id == run_id)))
+
+
+def save_proof(db: Connection, run_id: str, partition: PartitionProof) -> None:
+    upsert(db, tables.proofs, run_id=run_id, part=partition.index, proof=partition.model_dump(mode="json"))

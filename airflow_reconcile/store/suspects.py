@@ -1,0 +1,29 @@
+"""A live run's working set of mismatches, in chunks that bound the memory that it takes."""
+
+from pydantic_core import from_json, to_json
+from sqlalchemy import Connection, delete, select
+
+from airflow_reconcile.model.results import Difference
+from airflow_reconcile.model.suspects import Prior, Suspect
+from airflow_reconcile.store.database import upsert
+from airflow_reconcile.store.tables import suspects
+
+
+def chunks(db: Connection, run_id: str) -> list[int]:
+    return list(db.scalars(select(suspects.c.chunk).where(suspects.c.run_id == run_id).order_by("chunk")))
+
+
+def read(db: Connection, run_id: str, chunk: int) -> list[Suspect]:
+    query = select(suspects.c.packed).where(suspects.c.run_id == run_id, suspects.c.chunk == chunk)
+    return [
+        Suspect(Difference(*row), fate, in_window, seen, prior and Prior(*prior))
+        for row, fate, in_window, seen, prior in from_json(db.execute(query).scalar_one())
+    ]
+
+
+def save(db: Connection, run_id: str, chunk: int, members: list[Suspect]) -> None:
+    upsert(db, suspects, run_id=run_id, chunk=chunk, packed=to_json(members).decode())
+
+
+def clear(db: Connection, run_id: str) -> None:
+    db.execute(delete(suspects).where(suspects.c.run_id == run_id))
