@@ -1,4 +1,4 @@
-"""Addresses of the Reconcile pages."""
+"""How Airflow's pages lead to ours, and how we know our DAGs and tasks among Airflow's."""
 
 from __future__ import annotations
 
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 MOUNT = "reconcile"
 TAG = "reconcile"  # the DAGs that carry it get the Reconcile tabs
+RUN_TASKS = frozenset(
+    {"ReadinessSensor", "PlanOperator", "ProofOperator", "DiffOperator", "RecheckSensor"}
+    | {"VerdictOperator", "ReconcileOperator"}
+)
 
 
 def page_url(path: str) -> str:
@@ -27,6 +31,6 @@ class RunLink(BaseOperatorLink):
     name = "Reconcile run"
 
     def get_link(self, operator: BaseOperator, *, ti_key: TaskInstanceKey) -> str:
-        if run_id := getattr(operator, "reconcile_run_id", None):
-            return page_url(f"runs/{run_id}")
+        if run := getattr(operator, "reconcile_run", None):
+            return page_url(f"runs/{run.id}")
         return page_url("dag-run?" + urlencode({"dag_id": ti_key.dag_id, "dag_run_id": ti_key.run_id}))

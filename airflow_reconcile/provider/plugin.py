@@ -4,6 +4,7 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
+from airflow_reconcile.provider import listeners
 from airflow_reconcile.provider.links import MOUNT, TAG
 from airflow_reconcile.provider.priority import RunPriority
 
@@ -37,4 +38,5 @@ class ReconcilePlugin(AirflowPlugin):
             _tab("dag", "runs?dag_id={DAG_ID}"),
             _tab("dag_run", "dag-run?dag_id={DAG_ID}&dag_run_id={RUN_ID}"),
         ]
+        self.listeners = [listeners]
         self.priority_weight_strategies = [RunPriority]

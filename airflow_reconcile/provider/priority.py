@@ -1,4 +1,4 @@
-"""A run's priority. Airflow has no such field, and weighs tasks before it shows them `conf`, so it rides in the run id."""
+"""A run's priority. Airflow has no such field and weighs tasks without their `conf`, so it rides in the run id."""
 
 from __future__ import annotations
 

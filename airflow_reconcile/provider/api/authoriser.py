@@ -1,0 +1,58 @@
+"""Rights come from Airflow's auth manager, and writes go to Airflow's audit log."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
+from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.auth.managers.models.resource_details import AccessView, DagAccessEntity, DagDetails
+from airflow.models import DagModel, Log
+from airflow.sdk import conf
+from airflow.utils.session import create_session
+
+from airflow_reconcile.provider.api.catalogue import tagged_dags
+from airflow_reconcile.web.ports import Right
+
+_METHODS: dict[Right, ResourceMethod] = {Right.READ: "GET", Right.EDIT: "PUT", Right.DELETE: "DELETE"}
+
+
+class AirflowAuthoriser:
+    def __init__(self, user: BaseUser) -> None:
+        self._user = user
+
+    @property
+    def user(self) -> str:
+        return self._user.get_name()
+
+    def is_admin(self) -> bool:
+        """Airflow has no such notion. This view is one that both of its auth managers keep for administrators."""
+        return get_auth_manager().is_authorized_view(access_view=AccessView.AUDIT_LOGS_ALL, user=self._user)
+
+    def allows(self, right: Right, dag_id: str | None) -> bool:
+        if dag_id is None:
+            # Without an id, FAB asks whether the user may read any DAG, so ask about one that cannot exist.
+            dag_id = "~"
+        team = DagModel.get_team_name(dag_id) if conf.getboolean("core", "multi_team") else None
+        return get_auth_manager().is_authorized_dag(
+            method=_METHODS[right],
+            access_entity=DagAccessEntity.RUN,
+            details=DagDetails(id=dag_id, team_name=team),
+            user=self._user,
+        )
+
+    def readable_dags(self) -> Collection[str]:
+        return [dag_id for dag_id in tagged_dags() if self.allows(Right.READ, dag_id)]
+
+    def audit(self, event: str, dag_id: str | None, facts: Mapping[str, Any]) -> None:
+        entry = Log(
+            f"reconcile.{event}",
+            owner=self.user,
+            owner_display_name=self._user.get_display_name(),
+            extra=json.dumps(dict(facts), default=str),
+            dag_id=dag_id,
+            run_id=facts.get("dag_run_id"),
+        )
+        with create_session(scoped=False) as session:
+            session.add(entry)

@@ -1,0 +1,110 @@
+"""Starts, stops and clears tasks through Airflow's stable REST API, in process and as the calling user."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from anyio import from_thread
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import Request as HttpRequest
+
+from airflow_reconcile.lifecycle.context import Sighting
+from airflow_reconcile.model.run import Request, Run
+from airflow_reconcile.provider import listeners
+from airflow_reconcile.provider.api import catalogue
+from airflow_reconcile.provider.params import SELECTION, as_conf
+from airflow_reconcile.provider.priority import new_dag_run_id
+from airflow_reconcile.provider.sightings import FINISHED, judge
+from airflow_reconcile.web.ports import Declared, HostError
+
+_CREDENTIALS = ("authorization", "cookie")
+
+log = logging.getLogger(__name__)
+
+
+class AirflowController:
+    def __init__(self, airflow_app: Any, request: HttpRequest) -> None:
+        self._app, self._request = airflow_app, request
+
+    def declared(self) -> Sequence[Declared]:
+        return [
+            Declared(manifest.name, dag.dag_id, dag.paused, manifest.definition, manifest.is_schema)
+            for dag in catalogue.current_dags()
+            for manifest, _ in dag.entries
+        ]
+
+    def new_dag_run_id(self, priority: int) -> str:
+        return new_dag_run_id(priority)
+
+    def start(self, request: Request, mappings: Sequence[str]) -> None:
+        manifests = [entry.manifest for dag in catalogue.current_dags(request.dag_id) for entry in dag.entries]
+        if not manifests:
+            raise HostError(409, f"The DAG {request.dag_id} no longer reconciles anything.")
+        prefix = manifests[0].param_prefix
+        conf = as_conf(request.parameters, request.notes, prefix)
+        if mappings and not prefix:
+            conf[SELECTION] = list(mappings)
+        # With a logical date, as from Airflow's own form, `{{ ds }}` and the data interval have a value.
+        body = {"dag_run_id": request.dag_run_id, "logical_date": request.requested_at.isoformat(), "conf": conf}
+        self._call("POST", f"{_quoted(request.dag_id)}/dagRuns", body)
+
+    def stop(self, run: Run) -> None:
+        """In one transaction, or the scheduler would start the gate. In order, as marking a task clears later ones."""
+        pending = [task for task, state in catalogue.look_at(run).tasks.items() if state not in FINISHED]
+        entities = [{"task_id": task_id, "map_index": index, "new_state": "failed"} for task_id, index in pending]
+        if not entities:
+            return
+        actions = [{"action": "update", "entities": [entity], "action_on_non_existence": "skip"} for entity in entities]
+        path = f"{_quoted(run.dag_id)}/dagRuns/{_quoted(run.dag_run_id)}/taskInstances"
+        for error in self._call("PATCH", path, {"actions": actions})["update"]["errors"]:
+            if error["status_code"] != 409:  # that task has just failed by itself
+                raise HostError(error["status_code"], f"Airflow did not stop the run's tasks: {error['error']}")
+
+    def resume(self, run: Run) -> None:
+        """Names the skipped tasks too: cleared without them, a cancelled DAG run would turn green."""
+        tasks = catalogue.look_at(run).tasks
+        if not tasks:
+            raise HostError(409, "Airflow has no tasks for this run any more. Trigger a new one.")
+        again = [task for task, state in tasks.items() if state != "success"] or list(tasks)[-1:]
+        body = {
+            "dag_run_id": run.dag_run_id,
+            "task_ids": [task_id if index < 0 else [task_id, index] for task_id, index in again],
+            "include_downstream": True,
+            "only_failed": False,
+            "dry_run": False,
+        }
+        self._call("POST", f"{_quoted(run.dag_id)}/clearTaskInstances", body)
+
+    def probe(self, run: Run) -> Sighting:
+        try:
+            return judge(run, catalogue.look_at(run)) if run.dag_id else Sighting.ALIVE
+        except SQLAlchemyError:
+            log.exception("Could not ask Airflow about run %s", run.id)
+            return Sighting.ALIVE
+
+    def _call(self, method: str, path: str, body: dict[str, Any]) -> Any:
+        reply = from_thread.run(self._send, method, f"/api/v2/dags/{path}", body)
+        if reply.is_error:
+            is_json = reply.headers.get("content-type") == "application/json"
+            why = reply.json().get("detail") if is_json else reply.reason_phrase
+            raise HostError(502 if reply.is_server_error else reply.status_code, f"Airflow refused: {why}")
+        return reply.json()
+
+    async def _send(self, method: str, path: str, body: dict[str, Any]) -> httpx.Response:
+        headers = [(name, value) for name, value in self._request.headers.items() if name in _CREDENTIALS]
+        transport = httpx.ASGITransport(self._app, raise_app_exceptions=False)
+        base = f"{self._request.url.scheme}://{self._request.url.netloc}{self._app.root_path}"
+        token = listeners.cancelling.set(True)
+        try:
+            async with httpx.AsyncClient(transport=transport, base_url=base, headers=headers, timeout=None) as client:
+                return await client.request(method, path, json=body)
+        finally:
+            listeners.cancelling.reset(token)
+
+
+def _quoted(identifier: str | None) -> str:
+    return quote(identifier or "", safe="")

@@ -1,0 +1,111 @@
+"""What every task of a run has in common. DAG files import this, so the work itself is loaded when a task starts."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from airflow.sdk import BaseOperator
+from airflow.sdk.exceptions import AirflowFailException, TaskDeferred
+
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.run import Phase
+from airflow_reconcile.model.schema_mapping import SchemaMapping
+from airflow_reconcile.model.status import gate
+from airflow_reconcile.provider.links import TAG, RunLink
+from airflow_reconcile.provider.params import HOST_PREFIX
+from airflow_reconcile.provider.templates import refuse_literal_passwords
+
+if TYPE_CHECKING:
+    from airflow.sdk import DAG, Context
+
+    from airflow_reconcile.model.run import Run
+    from airflow_reconcile.provider.task_run import TaskRun
+
+# Airflow's retries resume a step whose worker died. Faults in the databases are retried by the mapping's `retries`.
+TASK_DEFAULTS: Mapping[str, Any] = {
+    "retries": 3,
+    "retry_delay": timedelta(seconds=10),
+    "weight_rule": "airflow_reconcile.provider.priority.RunPriority",
+}
+
+
+def definition_of(mapping: TableMapping | SchemaMapping) -> dict[str, Any]:
+    """The mapping as JSON that is safe to show."""
+    definition = mapping.model_dump(mode="json", exclude_defaults=isinstance(mapping, TableMapping))
+    refuse_literal_passwords(mapping.name, definition)
+    return definition
+
+
+def param_prefix(dag: DAG | None) -> str:
+    return getattr(dag, "param_prefix", HOST_PREFIX)
+
+
+class ReconcileTask(BaseOperator):
+    """A task with our defaults, link and tabs. The DAG's `default_args` still come before these defaults."""
+
+    operator_extra_links = (RunLink(),)
+    ui_color = "#d9ecf2"
+
+    def __init__(
+        self,
+        *,
+        retries: int = TASK_DEFAULTS["retries"],
+        retry_delay: timedelta | float = TASK_DEFAULTS["retry_delay"],
+        weight_rule: Any = TASK_DEFAULTS["weight_rule"],
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(retries=retries, retry_delay=retry_delay, weight_rule=weight_rule, **kwargs)
+        if dag := self.get_dag():
+            dag.tags.add(TAG)
+
+
+class RunTask(ReconcileTask):
+    """Takes a mapping's run through `phase`, doing any earlier phase that is left, and defers whenever it must wait.
+
+    The tasks of one task group that have the same mapping share a run, which the first of them opens.
+    """
+
+    phase: ClassVar[Phase]
+    stands_alone: ClassVar[bool] = False
+    partition: int | None = None
+
+    def __init__(self, mapping: TableMapping | dict[str, Any], *, group_run_id: str | None = None, **kwargs: Any):
+        super().__init__(**kwargs)
+        self.mapping = TableMapping.model_validate(mapping)
+        self.definition = definition_of(self.mapping)
+        self.group_run_id = group_run_id
+        self.reconcile_run: Run | None = None
+        self._work: TaskRun | None = None
+
+    def execute(self, context: Context) -> Any:
+        return self._carry_on(context, None)
+
+    def execute_complete(self, context: Context, event: str) -> Any:
+        return self._carry_on(context, event)
+
+    def on_kill(self) -> None:
+        if self._work:
+            self._work.interrupt()
+
+    def conclude(self, work: TaskRun, run: Run) -> Any:
+        """What the task returns once its phase is done, or the run has ended."""
+        if not (run.live or run.has_verdict):
+            raise AirflowFailException(gate(run).message)
+        return run.id
+
+    def _carry_on(self, context: Context, run_id: str | None) -> Any:
+        from airflow_reconcile.provider.task_run import TaskRun, task_errors
+        from airflow_reconcile.provider.triggers import RunTrigger
+
+        with task_errors():
+            self._work = work = TaskRun(self, context)
+            run, wait = work.advance(run_id)
+            self.reconcile_run = run
+            if wait is None:
+                return self.conclude(work, run)
+        self.log.info("%s. Deferring; the next check is in %.0f s.", run.display, wait)
+        trigger = RunTrigger(run.id, list(work.attempt), time.time() + wait)
+        raise TaskDeferred(trigger=trigger, method_name="execute_complete")

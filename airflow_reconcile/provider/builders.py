@@ -1,0 +1,190 @@
+"""Builds the tasks of a run, alone or inside someone's DAG."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+from os import PathLike
+from typing import Any
+
+import attrs
+from airflow.sdk import DAG, CronDataIntervalTimetable, DeltaDataIntervalTimetable, TaskGroup, TriggerRule, chain
+
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.schema_mapping import SchemaMapping
+from airflow_reconcile.provider.base import TASK_DEFAULTS, param_prefix
+from airflow_reconcile.provider.discovery import DiscoveryOperator
+from airflow_reconcile.provider.operators import (
+    DiffOperator,
+    PlanOperator,
+    ProofOperator,
+    ReconcileOperator,
+    VerdictOperator,
+    clean_run_alias,
+)
+from airflow_reconcile.provider.params import SELECTION, run_params, selection_param
+from airflow_reconcile.provider.sensors import ReadinessSensor, RecheckSensor
+
+Definition = TableMapping | SchemaMapping
+
+_OF_THE_GATE = ("fail_on", "outlets")
+
+
+class ReconcileTaskGroup(TaskGroup):
+    """`load >> ReconcileTaskGroup(orders) >> publish`, for a mapping, several, or a whole schema.
+
+    Takes a TaskGroup's arguments. Any other, such as `pool`, `queue` or `fail_on`, goes to the tasks.
+    """
+
+    def __init__(self, mapping: Definition | Iterable[Definition], group_id: str | None = None, **kwargs: Any) -> None:
+        definitions = _listed(mapping)
+        own, task_args = _split(kwargs, TaskGroup)
+        super().__init__(group_id=group_id or _default_id(definitions, "group_id").replace(".", "_"), **own)
+        _add_tasks(definitions, self, task_args)
+
+
+class ReconcileDag(DAG):
+    """A DAG that reconciles a mapping, a group of them, or a whole schema.
+
+    Takes a DAG's arguments. Any other, such as `pool`, `queue`, `executor_config` or `fail_on`, goes to the tasks.
+    """
+
+    param_prefix = ""
+
+    def __init__(self, mapping: Definition | Iterable[Definition], dag_id: str | None = None, **kwargs: Any) -> None:
+        definitions = _listed(mapping)
+        own, task_args = _split(kwargs, DAG)
+        super().__init__(dag_id or _default_id(definitions, "dag_id"), **own)
+        if any(_settings(definition).window == "data_interval" for definition in definitions):
+            self._give_data_intervals()
+        with self:
+            _add_tasks(definitions, self.task_group, task_args)
+        if len(definitions) > 1 or isinstance(definitions[0], SchemaMapping):
+            schemas = [each.name for each in definitions if isinstance(each, SchemaMapping)]
+            tables = [each.name for each in definitions if isinstance(each, TableMapping)]
+            self.params[SELECTION] = selection_param(tables, schemas)
+
+    def _give_data_intervals(self) -> None:
+        """By default, Airflow gives a cron schedule's runs an empty interval."""
+        if isinstance(self.schedule, timedelta):
+            self.timetable = DeltaDataIntervalTimetable(self.schedule)
+        elif isinstance(self.schedule, str) and self.schedule not in ("@once", "@continuous"):
+            self.timetable = CronDataIntervalTimetable(self.schedule, self.timezone)
+
+
+def load_dags(folder: str | PathLike[str], **kwargs: Any) -> list[ReconcileDag]:
+    """A DAG for each YAML file in the folder. `kwargs` are `ReconcileDag`'s, for what a file does not set."""
+    from airflow_reconcile.loading.files import load_file, mapping_files
+
+    files = [load_file(path) for path in mapping_files(folder)]
+    if not files:
+        raise Refusal(Family.OTHER, f"{folder}: holds no YAML file")
+    _refuse_repeats(mapping.name for file in files for mapping in file.mappings)
+    dags = []
+    for file in files:
+        try:
+            dags.append(ReconcileDag(file.mappings, **{"dag_id": file.name, **kwargs, **file.dag}))
+        except (Refusal, ValueError, TypeError) as error:
+            raise Refusal(Family.OTHER, f"{file.path}: {error}") from None
+    return dags
+
+
+def _add_tasks(definitions: list[Definition], group: TaskGroup, task_args: dict[str, Any]) -> None:
+    """One mapping gets a task for each phase. Among many it gets one task, unless it has partitions to spread."""
+    alone = len(definitions) == 1
+    for definition in definitions:
+        name = definition.name.replace(".", "_")
+        if isinstance(definition, TableMapping) and not (alone or definition.partitions):
+            ReconcileOperator(task_id=name, mapping=definition, **_placed(group), **task_args)
+            continue
+        home = group if alone else TaskGroup(name, dag=group.dag, parent_group=group)
+        if isinstance(definition, SchemaMapping):
+            _add_schema(definition, {**_placed(home), **task_args})
+        else:
+            _add_phases(definition, {**_placed(home), **task_args})
+    if not alone:
+        _note_groups(definitions, group)
+    for name, param in run_params(param_prefix(group.dag)).items():
+        group.dag.params.setdefault(name, param)
+
+
+def _add_phases(mapping: TableMapping, task_args: dict[str, Any]) -> None:
+    first = _without({"mapping": mapping, **task_args}, _OF_THE_GATE)
+    middle = {**first, "trigger_rule": TriggerRule.ALL_SUCCESS}
+    tasks: list[Any] = [ReadinessSensor(task_id="readiness", **first)]
+    if mapping.partitions:
+        plan = PlanOperator(task_id="plan", **middle)
+        tasks += [plan, _partial(ProofOperator, "proof", middle).expand(partition=plan.output)]
+    else:
+        tasks.append(ProofOperator(task_id="proof", **middle))
+    tasks += [DiffOperator(task_id="diff", **middle), RecheckSensor(task_id="recheck", **middle)]
+    gate = {"mapping": mapping, **task_args, "trigger_rule": TriggerRule.ALL_DONE}
+    chain(*tasks, VerdictOperator(task_id="verdict", **gate))
+
+
+def _add_schema(schema: SchemaMapping, task_args: dict[str, Any]) -> None:
+    if "outlets" in task_args:
+        raise Refusal(Family.OTHER, "A whole schema takes no `outlets`: each table has the Asset reconcile/NAME.")
+    tables = DiscoveryOperator(task_id="find_tables", schema=schema, **_without(task_args, _OF_THE_GATE))
+    each = {
+        **task_args,
+        "trigger_rule": TriggerRule.ALL_SUCCESS,
+        "outlets": [clean_run_alias(schema.name)],
+        "map_index_template": "{{ task.mapping.name }}",
+    }
+    _partial(ReconcileOperator, "reconcile", each).expand_kwargs(tables.output)
+
+
+def _partial(operator: Any, task_id: str, task_args: dict[str, Any]) -> Any:
+    """A mapped task does not get the defaults in its operator's signature."""
+    inherited = {**task_args["dag"].default_args, **task_args["task_group"].default_args}
+    return operator.partial(task_id=task_id, **{**_without(dict(TASK_DEFAULTS), inherited), **task_args})
+
+
+def _note_groups(definitions: list[Definition], group: TaskGroup) -> None:
+    """Tells each task, through its DAG, which mappings share its group run."""
+    groups: dict[str, list[str]] = vars(group.dag).setdefault("mapping_groups", defaultdict(list))
+    for mapping in definitions:
+        if isinstance(mapping, TableMapping):
+            groups[mapping.group or group.group_id or group.dag.dag_id].append(mapping.name)
+
+
+def _listed(mapping: Definition | Iterable[Definition]) -> list[Definition]:
+    definitions = [mapping] if isinstance(mapping, Definition) else list(mapping)
+    if not definitions or not all(isinstance(each, Definition) for each in definitions):
+        raise Refusal(Family.OTHER, "Give a TableMapping, a SchemaMapping, or a list of them.")
+    _refuse_repeats(definition.name for definition in definitions)
+    return definitions
+
+
+def _refuse_repeats(names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise Refusal(Family.OTHER, f"Two mappings are named '{name}'.")
+
+
+def _default_id(definitions: list[Definition], argument: str) -> str:
+    names = {definitions[0].name} if len(definitions) == 1 else {definition.group for definition in definitions}
+    if len(names) > 1 or None in names:
+        raise Refusal(Family.OTHER, f"Give these mappings one `group`, or give a `{argument}`.")
+    return f"reconcile_{names.pop()}"
+
+
+def _settings(definition: Definition) -> TableMapping:
+    return definition if isinstance(definition, TableMapping) else definition.mapping("table", "table")
+
+
+def _split(kwargs: dict[str, Any], kind: type) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that `kind` takes, and the rest."""
+    names = {field.alias for field in attrs.fields(kind) if field.init}
+    return {name: kwargs[name] for name in kwargs if name in names}, _without(kwargs, names)
+
+
+def _without(kwargs: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name, value in kwargs.items() if name not in set(names)}
+
+
+def _placed(group: TaskGroup) -> dict[str, Any]:
+    return {"dag": group.dag, "task_group": group}

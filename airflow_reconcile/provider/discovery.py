@@ -1,0 +1,75 @@
+"""The task that finds a whole schema's tables, for `ReconcileOperator` to be mapped over."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.model.errors import Family, Fault, Refusal
+from airflow_reconcile.model.schema_mapping import SchemaMapping
+from airflow_reconcile.provider.base import ReconcileTask, definition_of, param_prefix
+from airflow_reconcile.provider.manifest import Manifest
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_reconcile.model.mapping import TableMapping
+
+
+class DiscoveryOperator(ReconcileTask):
+    """Opens the group run, and returns the arguments of each table's task."""
+
+    def __init__(self, schema: SchemaMapping, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.schema = schema
+        self.doc_md = Manifest(definition_of(schema), param_prefix(self.get_dag())).to_markdown()
+
+    def execute(self, context: Context) -> list[dict[str, Any]]:
+        from airflow_reconcile.lifecycle.opening import open_group
+        from airflow_reconcile.provider.origin import request_of
+        from airflow_reconcile.provider.store import open_store
+        from airflow_reconcile.provider.task_run import task_errors
+
+        with task_errors():
+            try:
+                mappings = self._find(context)
+            except (Refusal, Fault) as error:
+                self._give_up_unless_transient(context, error)
+                raise
+            if not mappings:
+                return []
+            names = [mapping.name for mapping in mappings]
+            group = open_group(open_store(), self.schema.group or self.schema.name, names, request_of(context))
+        self.log.info("Tables to compare: %d", len(names))
+        return [{"mapping": definition_of(mapping), "group_run_id": group} for mapping in mappings]
+
+    def _find(self, context: Context) -> list[TableMapping]:
+        from airflow_reconcile.lifecycle.discovery import expand
+        from airflow_reconcile.provider.connections import resolve
+        from airflow_reconcile.provider.origin import selection
+
+        chosen = set(selection(context))
+        if not chosen or self.schema.name in chosen:
+            return expand(self.schema, resolve)
+        ours = {name for name in chosen if name.startswith(f"{self.schema.name}.")}
+        mappings = [mapping for mapping in expand(self.schema, resolve) if mapping.name in ours] if ours else []
+        if unknown := ours - {mapping.name for mapping in mappings}:
+            raise Refusal(Family.OBJECT, f"The source has no table for '{min(unknown)}'.")
+        return mappings
+
+    def _give_up_unless_transient(self, context: Context, error: Refusal | Fault) -> None:
+        """Records a run under the schema's own name, since no table has one to tell what happened."""
+        from airflow.sdk.exceptions import AirflowFailException
+
+        from airflow_reconcile.lifecycle.context import Context as RunContext
+        from airflow_reconcile.lifecycle.opening import record_failure
+        from airflow_reconcile.provider.origin import request_of
+        from airflow_reconcile.provider.store import open_store
+
+        ti = context["ti"]
+        if isinstance(error, Fault) and error.transient and ti.try_number <= ti.max_tries:
+            return
+        whole = self.schema.mapping("*", "*").model_copy(update={"name": self.schema.name})
+        request = request_of(context).model_copy(update={"task_ids": (self.task_id,)})
+        with RunContext(open_store(), whole) as recording:
+            self.reconcile_run = record_failure(recording, request, error)
+        raise AirflowFailException(error.message) from None

@@ -1,0 +1,62 @@
+"""Ends a run at once when someone marks its task or DAG run in Airflow. Every other ending is settled on reads."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from contextvars import ContextVar
+from typing import Any
+
+from airflow.listeners import hookimpl
+
+from airflow_reconcile.provider.links import RUN_TASKS, TAG
+
+# Set while our own API stops a run's tasks: it then records who cancelled, and why.
+cancelling: ContextVar[bool] = ContextVar("reconcile_cancelling", default=False)
+
+_PATIENCE = 15  # seconds that a slow store may hold up Airflow's request
+
+log = logging.getLogger(__name__)
+
+
+@hookimpl
+def on_task_instance_failed(previous_state: Any, task_instance: Any, error: Any) -> None:
+    by_hand = previous_state is None
+    if by_hand and task_instance.operator in RUN_TASKS and not cancelling.get():
+        task = (task_instance.task_id, task_instance.map_index)
+        _stop_runs(task_instance.dag_id, task_instance.run_id, task, "Its task was marked failed in Airflow.")
+
+
+@hookimpl
+def on_dag_run_failed(dag_run: Any, msg: str) -> None:
+    if "manually set" in msg and TAG in dag_run.dag.tags:
+        _stop_runs(dag_run.dag_id, dag_run.run_id, None, "Its DAG run was ended by hand in Airflow.")
+
+
+@hookimpl
+def on_dag_run_success(dag_run: Any, msg: str) -> None:
+    on_dag_run_failed(dag_run, msg)
+
+
+def _stop_runs(dag_id: str, dag_run_id: str, task: tuple[str, int] | None, message: str) -> None:
+    def stop() -> None:
+        from airflow_reconcile.lifecycle.context import Desk, Sighting
+        from airflow_reconcile.lifecycle.control import settle_as
+        from airflow_reconcile.model.errors import ReconcileError
+        from airflow_reconcile.provider.store import open_store
+        from airflow_reconcile.store import runs
+
+        try:
+            desk = Desk(open_store())
+            with desk.store.read() as db:
+                live = runs.live(db, dag_id=dag_id, dag_run_id=dag_run_id)
+            for run in live:
+                if task is None or (task[0] in run.task_ids and run.map_index in (-1, task[1])):
+                    settle_as(desk, run, Sighting.STOPPED, message)
+        except ReconcileError as error:
+            log.warning("Could not end the runs of %s %s: %s", dag_id, dag_run_id, error.message)
+
+    # On this thread, reading a Variable would commit and close the database session of Airflow's request.
+    thread = threading.Thread(target=stop, daemon=True)
+    thread.start()
+    thread.join(_PATIENCE)

@@ -1,0 +1,66 @@
+"""What the state of a run's DAG run and tasks says about the run."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from airflow_reconcile.lifecycle.context import Sighting
+from airflow_reconcile.model.run import Run, utcnow
+
+FINISHED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+_TIME_TO_START = timedelta(minutes=1)  # the API records a run just before it creates the DAG run
+
+log = logging.getLogger(__name__)
+
+
+class Seen(NamedTuple):
+    dag_run: str | None  # its state; None when it is gone
+    tasks: Mapping[Any, str | None]  # the states of the run's own task instances
+    paused: bool = False
+
+
+def judge(run: Run, seen: Seen) -> Sighting:
+    never_started = run.started_at is None
+    overdue = utcnow() - run.requested_at > _TIME_TO_START
+    if seen.dag_run is None:
+        return Sighting.ALIVE if never_started and not overdue else Sighting.GONE
+    states = set(seen.tasks.values())
+    if seen.dag_run not in FINISHED and not (states and states <= FINISHED):
+        return Sighting.CRASHED if seen.paused and never_started and overdue else Sighting.ALIVE
+    if never_started and "upstream_failed" in states:
+        return Sighting.UPSTREAM_FAILED
+    # Airflow skips the pending tasks of a DAG run that is marked failed, or that passes its timeout.
+    return Sighting.STOPPED if seen.dag_run == "failed" and "skipped" in states else Sighting.CRASHED
+
+
+def task_states(dag_id: str, dag_run_id: str, task_ids: tuple[str, ...], map_index: int) -> dict[str, str | None]:
+    """For tasks and triggers. A mapped task instance is listed as `taskid_index`."""
+    from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+    if not task_ids:
+        return {}
+    states = RuntimeTaskInstance.get_task_states(
+        dag_id, map_index=map_index if map_index >= 0 else None, task_ids=list(task_ids), run_ids=[dag_run_id]
+    )
+    return dict(states.get(dag_run_id, {}))
+
+
+def probe(run: Run) -> Sighting:
+    """For tasks and triggers, which reach Airflow through its execution API."""
+    from airflow.sdk.exceptions import AirflowRuntimeError
+    from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+    if not (run.dag_id and run.dag_run_id):
+        return Sighting.ALIVE
+    try:
+        if not RuntimeTaskInstance.get_dr_count(run.dag_id, run_ids=[run.dag_run_id]):
+            return judge(run, Seen(None, {}))
+        state = RuntimeTaskInstance.get_dagrun_state(run.dag_id, run.dag_run_id)
+        tasks = task_states(run.dag_id, run.dag_run_id, run.task_ids, run.map_index)
+    except AirflowRuntimeError as error:
+        log.warning("Could not ask Airflow about run %s: %s", run.id, error)
+        return Sighting.ALIVE
+    return judge(run, Seen(getattr(state, "value", state), tasks))

@@ -1,0 +1,187 @@
+"""One try of one task: finds or opens its run, and hands it to the lifecycle."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+
+from airflow_reconcile.lifecycle import context as lifecycle
+from airflow_reconcile.lifecycle.control import settle_as
+from airflow_reconcile.lifecycle.driver import advance
+from airflow_reconcile.lifecycle.opening import open_group, open_run, record_failure, stored_mapping
+from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError, Refusal
+from airflow_reconcile.model.run import Attempt, Phase, Request, Run
+from airflow_reconcile.model.status import UNFINISHED, Status
+from airflow_reconcile.provider.base import RunTask, param_prefix
+from airflow_reconcile.provider.connections import resolve
+from airflow_reconcile.provider.origin import request_of, selection
+from airflow_reconcile.provider.params import read_parameters
+from airflow_reconcile.provider.sightings import probe, task_states
+from airflow_reconcile.provider.store import open_store
+from airflow_reconcile.provider.templates import render
+from airflow_reconcile.store import runs
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+_LOG_EVERY = 30  # seconds
+
+
+@contextmanager
+def task_errors() -> Iterator[None]:
+    """Turns our errors into Airflow's, without their `detail` or cause, which may hold row values."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise AirflowFailException(refusal.message) from None
+    except ReconcileError as error:
+        raise AirflowException(error.message) from None
+
+
+class TaskRun:
+    def __init__(self, task: RunTask, context: Context) -> None:
+        self.task, self.context, self.mapping = task, context, task.mapping
+        ti = context["ti"]
+        self.attempt = Attempt(str(ti.id), ti.task_id, -1 if ti.map_index is None else ti.map_index)
+        self.task_ids = _tasks_of_the_run(task)
+        self._live: lifecycle.Context | None = None
+        self._interrupted = False
+        self._logged = ("", 0.0)
+        chosen = selection(context)
+        if chosen and not task.group_run_id and self.mapping.name not in chosen:
+            raise AirflowSkipException("This DAG run is for other mappings.")
+        self.store = open_store()
+
+    def advance(self, run_id: str | None) -> tuple[Run, float | None]:
+        """`run_id` is given after a deferral. Returns the run, and the seconds to wait if the phase is not done."""
+        run = self._get(run_id) if run_id else self._find_or_open()
+        # The run keeps to the mapping that it was opened with, though the DAG file or a template's value may change.
+        if not run.live:
+            return run, None
+        self.mapping = stored_mapping(self.store, run.id)
+        with self._lifecycle() as self._live:
+            if self._interrupted:
+                raise Cancelled
+            try:
+                outcome = advance(self._live, run.id, self.task.phase, self.task.partition)
+            except Cancelled:
+                if (run := self._get(run.id)).live:
+                    raise  # the worker is going away, or a newer try has taken over
+                return run, None
+        return outcome.run, outcome.wait
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        if self._live:
+            self._live.interrupt()
+
+    def partitions(self, run: Run) -> list[int]:
+        with self.store.read() as db:
+            plan = runs.cards(db, run.id).plan
+        return list(range(plan.partitions if plan else 1))
+
+    def _find_or_open(self) -> Run:
+        ti = self.context["ti"]
+        with self.store.read() as db:
+            run = runs.find(db, ti.dag_id, ti.run_id, self.mapping.name)
+        tried_before = ti.try_number > 1
+        if self.task_ids[0] == ti.task_id:
+            # A table that is found at run time can be cancelled before it has a task to stop.
+            cancelled = run and run.status is Status.CANCELLED and self.task.group_run_id and not tried_before
+            return run if run and cancelled else self._open()
+        if self.task.phase is Phase.VERDICT and (ended := self._after_trouble(run)):
+            return ended
+        cleared_after_a_fault = run and run.status in UNFINISHED and tried_before
+        return run if run and not cleared_after_a_fault else self._open()
+
+    def _after_trouble(self, run: Run | None) -> Run | None:
+        """The gate runs however the tasks before it ended. Unless they all succeeded, no verdict stands for them."""
+        ti = self.context["ti"]
+        states = task_states(ti.dag_id, ti.run_id, self.task_ids[:-1], -1)
+        if set(states.values()) <= {"success"}:
+            return None
+        first = states.get(self.task_ids[0])
+        if first == "skipped" and not (run and run.live):
+            raise AirflowSkipException("The run's other tasks were skipped.")
+        if first in ("upstream_failed", "skipped"):
+            return self._record(None)
+        if run and run.live:
+            with self._lifecycle() as desk:
+                return settle_as(desk, run, lifecycle.Sighting.CRASHED)
+        if run and not run.has_verdict:
+            return run
+        return self._record(Fault(Category.UNEXPECTED, "A task failed before it could open the run; see its log."))
+
+    def _open(self) -> Run:
+        try:
+            self.mapping = render(self.task.mapping, self._render_text)
+            parameters = read_parameters(self.context["params"], param_prefix(self.context["dag"]))
+        except Refusal as refusal:
+            return self._record(refusal)
+        request = self._request().model_copy(update={"parameters": parameters})
+        with self._lifecycle() as opening:
+            return open_run(opening, request, self.task.mapping)
+
+    def _record(self, error: ReconcileError | None) -> Run:
+        with self._lifecycle() as recording:
+            return record_failure(recording, self._request(), error)
+
+    def _request(self) -> Request:
+        request = request_of(self.context)
+        fields = {
+            "task_ids": self.task_ids,
+            "map_index": self.attempt.map_index if self.task.stands_alone else -1,
+            "group_run_id": self.task.group_run_id or self._open_group(request),
+            "skippable": request.skippable and self.mapping.window != "data_interval",
+        }
+        return request.model_copy(update=fields)
+
+    def _open_group(self, request: Request) -> str | None:
+        chosen = selection(self.context)
+        for name, members in getattr(self.context["dag"], "mapping_groups", {}).items():
+            if self.mapping.name in members:
+                return open_group(self.store, name, [each for each in members if not chosen or each in chosen], request)
+        return None
+
+    def _get(self, run_id: str) -> Run:
+        with self.store.read() as db:
+            run = runs.get(db, run_id)
+        if run is None:
+            raise AirflowFailException(f"Run {run_id} has been deleted.")
+        return run
+
+    def _lifecycle(self) -> lifecycle.Context:
+        return lifecycle.Context(
+            self.store, self.mapping, resolver=resolve, probe=probe, progress=self._log_progress, attempt=self.attempt
+        )
+
+    def _render_text(self, text: str) -> str:
+        # Not the DAG's own rendering, which may turn `123` into a number.
+        return str(self.context["dag"].get_template_env(force_sandboxed=True).from_string(text).render(self.context))
+
+    def _log_progress(self, stage: str, done: int, total: int | None) -> None:
+        last_stage, last_time = self._logged
+        if stage != last_stage or time.monotonic() - last_time > _LOG_EVERY:
+            self._logged = (stage, time.monotonic())
+            self.task.log.info("%s%s", stage, f": {done:,} of {total:,}" if total else "")
+
+
+def _tasks_of_the_run(task: RunTask) -> tuple[str, ...]:
+    """In the order of their phases."""
+    if task.stands_alone:
+        return (task.task_id,)
+    group = task.dag.get_task(task.task_id).task_group
+    phases = {peer.task_id: _phase(peer, task.mapping.name) for peer in group.iter_tasks() if peer.task_group is group}
+    return tuple(task_id for phase in Phase for task_id in phases if phases[task_id] is phase)
+
+
+def _phase(task: Any, mapping_name: str) -> Phase | None:
+    kind = task.operator_class if task.is_mapped else type(task)
+    if not (isinstance(kind, type) and issubclass(kind, RunTask)) or kind.stands_alone:
+        return None
+    mapping = task.partial_kwargs["mapping"] if task.is_mapped else task.mapping
+    return kind.phase if mapping.name == mapping_name else None

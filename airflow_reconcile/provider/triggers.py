@@ -1,0 +1,83 @@
+"""Waits for a run in the triggerer, where it holds no worker slot."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import json
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+if TYPE_CHECKING:
+    from airflow_reconcile.lifecycle.context import Context
+    from airflow_reconcile.model.mapping import TableMapping
+
+# Our own threads, so that slow databases starve neither the loop nor other providers' triggers.
+_THREADS = ThreadPoolExecutor(16, "reconcile")
+
+
+class RunTrigger(BaseTrigger):
+    """Sleeps until `not_before`, and then checks readiness for as long as the run is held.
+
+    Every other phase reads rows, so it is left to the task, which this wakes.
+    """
+
+    def __init__(self, run_id: str, attempt: list[Any], not_before: float) -> None:
+        super().__init__()
+        self.run_id, self.attempt, self.not_before = run_id, attempt, not_before
+        self._context: Context | None = None
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        fields = {"run_id": self.run_id, "attempt": self.attempt, "not_before": self.not_before}
+        return f"{__name__}.{type(self).__name__}", fields
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        wait: float | None = max(self.not_before - time.time(), 0)
+        while wait is not None:
+            await asyncio.sleep(wait)
+            wait = await asyncio.wrap_future(_THREADS.submit(contextvars.copy_context().run, self._check))
+        yield TriggerEvent(self.run_id)
+
+    async def cleanup(self) -> None:
+        if context := self._context:
+            await asyncio.to_thread(context.interrupt)
+
+    def _check(self) -> float | None:
+        """The seconds until the next check, or None to wake the task."""
+        from airflow_reconcile.lifecycle.context import Context
+        from airflow_reconcile.lifecycle.driver import advance
+        from airflow_reconcile.lifecycle.opening import stored_mapping
+        from airflow_reconcile.model.errors import ReconcileError
+        from airflow_reconcile.model.run import Attempt, Phase
+        from airflow_reconcile.provider.connections import resolve
+        from airflow_reconcile.provider.sightings import probe
+        from airflow_reconcile.provider.store import open_store
+
+        try:
+            store = open_store()
+            mapping = stored_mapping(store, self.run_id)
+            if _needs_the_worker(mapping):
+                return None
+            with Context(store, mapping, resolver=resolve, probe=probe, attempt=Attempt(*self.attempt)) as context:
+                self._context = context
+                return advance(context, self.run_id, Phase.READINESS).wait
+        except ReconcileError as error:
+            self.log.warning("Leaving the check to the task. %s", error.message)
+            return None
+        finally:
+            self._context = None
+
+
+def _needs_the_worker(mapping: TableMapping) -> bool:
+    """The triggerer may be on a machine without the workers' files and environment variables."""
+    marker = mapping.readiness.marker
+    if (marker and marker.file) or any(side.path and not side.conn_id for side in (mapping.source, mapping.target)):
+        return True
+    variables = re.findall(r"\$\{(\w+)\}", json.dumps(mapping.model_dump(mode="json")))
+    return not os.environ.keys() >= set(variables)
