@@ -1,0 +1,1 @@
+"""The command line. Each command's code loads only when it runs, so that `--help` is quick."""

@@ -23,6 +23,11 @@ class Marker(Settings):
     conn_id: str | None = None
     url: str | None = Field(None, repr=False)
 
+    @field_validator("value", mode="before")
+    @classmethod
+    def _flag_as_text(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, int) else value
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sum(bool(value) for value in (self.table, self.sql, self.file)) != 1:

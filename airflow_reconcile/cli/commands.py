@@ -1,0 +1,150 @@
+"""The table of commands and their arguments. It imports nothing heavy."""
+
+from typing import Any, NamedTuple
+
+Argument = tuple[str, dict[str, Any]]
+
+
+class Command(NamedTuple):
+    name: str
+    help: str
+    handler: str  # `module:function` in this package, which takes the parsed arguments and returns the exit code
+    arguments: tuple[Argument, ...] = ()
+
+
+def option(name: str, text: str, **settings: Any) -> Argument:
+    return name, {"help": text, **settings}
+
+
+def flag(name: str, text: str) -> Argument:
+    return option(name, text, action="store_true")
+
+
+def repeated(name: str, text: str, metavar: str, **settings: Any) -> Argument:
+    return option(name, f"{text}; may be repeated", action="append", metavar=metavar, **settings)
+
+
+def positive(text: str) -> int:
+    if not 0 < int(text) <= 10**9:
+        raise ValueError(text)
+    return int(text)
+
+
+FILE = option("file", "a YAML file of mappings, or a folder of them", metavar="FILE")
+MAPPING = option("mapping", "a mapping's name, or its YAML file", metavar="MAPPING")
+ONLY = repeated("--mapping", "only the mapping of this name", "NAME", dest="only")
+JSON = flag("--json", "print one JSON object a line")
+STORE = option("--store", "the store's URL; by default, the one that Airflow's tasks use", metavar="URL")
+LIMIT = option("--limit", "how many rows to show (default: %(default)s)", type=positive, default=20, metavar="N")
+
+COMMANDS = (
+    Command(
+        "run",
+        "Make a whole recorded run of each mapping in a file",
+        "running:run",
+        (
+            FILE,
+            ONLY,
+            flag("--full", "compare the whole table, not only what is new"),
+            option("--start", "the start of an explicit window: ISO 8601 or a number"),
+            option("--end", "the end of an explicit window"),
+            flag("--proof-only", "stop at the first difference"),
+            flag("--bypass-readiness", "compare without waiting for replication"),
+            option("--notes", "a note to keep with the run"),
+            LIMIT,
+            JSON,
+            STORE,
+        ),
+    ),
+    Command(
+        "compare",
+        "Compare two tables or files once; never waits, and stores nothing",
+        "comparing:compare",
+        (
+            option("source", "a database URL, or a file", metavar="SOURCE"),
+            option("target", "a database URL, or a file", metavar="TARGET"),
+            option("--table", "the table, on each side that is a database", metavar="T"),
+            option("--target-table", "the target's table, if it has another name", metavar="T"),
+            repeated("--key", "a key column (default: the primary key)", "K"),
+            repeated("--exclude", "a column to leave out", "COLUMN"),
+            option("--where", "a SQL condition for both sides", metavar="SQL"),
+            LIMIT,
+            JSON,
+        ),
+    ),
+    Command(
+        "validate",
+        "Check a file and its connections, and print the column pairing and the plan",
+        "validating:validate",
+        (FILE, ONLY),
+    ),
+    Command(
+        "runs",
+        "List runs, newest first",
+        "history:list_runs",
+        (
+            option("--mapping", "only this mapping's runs", metavar="NAME"),
+            option("--group", "only this group's runs", metavar="NAME"),
+            option("--status", "only runs shown with this status, such as fail_field"),
+            LIMIT,
+            JSON,
+            STORE,
+        ),
+    ),
+    Command(
+        "show",
+        "Explain a run: its readiness, window, decisions and differing rows",
+        "history:show",
+        (option("run", "a run's id, or a mapping's name for its latest run", metavar="RUN"), LIMIT, JSON, STORE),
+    ),
+    Command(
+        "issues",
+        "List open issues",
+        "issues:list_issues",
+        (
+            option("mapping", "a mapping's name, or its YAML file (default: all)", metavar="MAPPING", nargs="?"),
+            option(
+                "--state",
+                "list these instead",
+                choices=("open", "in_flight", "accepted", "resolved", "superseded"),
+                default="open",
+            ),
+            LIMIT,
+            JSON,
+            STORE,
+        ),
+    ),
+    Command(
+        "accept",
+        "Accept known differences, so that they pass the gate until their values change",
+        "issues:accept",
+        (
+            MAPPING,
+            repeated("--id", "an issue's id, as `issues` lists it", "ID", type=int, dest="ids"),
+            repeated("--key", 'a key\'s value, or a JSON array for several columns: \'["EU", "7"]\'', "K", dest="keys"),
+            flag("--all", "every open issue of the mapping"),
+            option("--reason", "why the difference is acceptable", required=True),
+            option(
+                "--until", "when that ends: a date, a time (UTC unless it has an offset), or a duration such as 30d"
+            ),
+            STORE,
+        ),
+    ),
+    Command("accept-schema", "Take the live schemas as the new baseline", "issues:accept_schema", (MAPPING, STORE)),
+    Command(
+        "db",
+        "`db upgrade` creates the store, or migrates it to this version",
+        "upkeep:upgrade",
+        (option("action", "what to do", choices=("upgrade",)), STORE),
+    ),
+    Command("schema", "Print the JSON Schema of a mapping file", "upkeep:print_schema"),
+    Command(
+        "demo",
+        "Reconcile two small tables through a real Airflow DAG run",
+        "upkeep:demo",
+        (
+            flag("--serve", "start a local Airflow with example runs to browse"),
+            option("--port", "its port", type=positive),
+        ),
+    ),
+)

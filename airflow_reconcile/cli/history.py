@@ -1,0 +1,104 @@
+"""`runs` and `show`: what the store recorded."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from airflow_reconcile.cli.reports import checking_arguments, print_json
+from airflow_reconcile.cli.surroundings import open_store
+from airflow_reconcile.cli.terminal import print_table, say
+from airflow_reconcile.cli.verdicts import print_verdict, status_text
+from airflow_reconcile.model.cards import Cards, ReadinessCard
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.store import decisions, evidence, runs
+from airflow_reconcile.store.browse import Reach, RunFilter
+from airflow_reconcile.store.browse import list_runs as page_of_runs
+
+_PAGE = 200
+_ALL_DECISIONS = 500
+_TRAIL_LINES = 5
+
+
+def list_runs(arguments: Namespace) -> int:
+    with checking_arguments():
+        wanted = RunFilter(mapping=arguments.mapping, group=arguments.group, display_status=arguments.status)
+    with open_store(arguments.store) as store, store.read() as db:
+        found = list(_newest(db, wanted, arguments.limit))
+    if arguments.json:
+        for run in found:
+            print_json(run.to_json())
+    elif found:
+        headings = "Run", "Asked (UTC)", "Mapping", "Status", "Rows", "Differing", "Took"
+        print_table(headings, map(_run_line, found))
+    else:
+        say("No runs.")
+    return 0
+
+
+def _newest(db: Connection, wanted: RunFilter, limit: int) -> Iterator[Run]:
+    for offset in range(0, limit, _PAGE):
+        paging = {"offset": offset, "limit": min(_PAGE, limit - offset)}
+        page = page_of_runs(db, Reach(), wanted.model_copy(update=paging))
+        yield from page.items
+        if offset + _PAGE >= page.total:
+            return
+
+
+def _run_line(run: Run) -> tuple[object, ...]:
+    counts = (run.counts.source_rows, run.counts.differing_rows) if run.has_verdict else (None, None)
+    return run.id, run.requested_at, run.mapping, status_text(run), *counts, _seconds(run.run_seconds)
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:,.1f} s"
+
+
+def show(arguments: Namespace) -> int:
+    with open_store(arguments.store) as store, store.read() as db:
+        run = runs.get(db, arguments.run) or runs.latest(db, arguments.run)
+        if run is None:
+            raise Refusal(Family.OTHER, f"{store.label} has no run or mapping '{arguments.run}'; `runs` lists them.")
+        cards, rows = runs.cards(db, run.id), evidence.read(db, run.id, limit=arguments.limit)
+        decided = decisions.read(db, run.id, limit=_ALL_DECISIONS)
+    if arguments.json:
+        parts = {
+            "readiness": cards.readiness and cards.readiness.model_dump(mode="json", include={"trail", "tool_line"}),
+            "decisions": [{**each.model_dump(mode="json"), "label": each.label} for each in decided],
+            "evidence": [row.model_dump(mode="json") for row in rows],
+        }
+        print_json({**run.to_json(), **parts})
+        return 0
+    print_verdict(run, rows)
+    _print_facts(run, cards)
+    if cards.readiness:
+        _print_readiness(cards.readiness)
+    if decided:
+        lines = [(d.at, d.phase, d.label, ", ".join(f"{k}: {v}" for k, v in d.facts.items())) for d in decided]
+        print_table(("Time (UTC)", "Phase", "Decision", "Facts"), lines)
+    return 0
+
+
+def _print_facts(run: Run, cards: Cards) -> None:
+    say("  Run ", run.id, f", {run.trigger}, asked by {run.requested_by or 'Airflow'} at ", run.requested_at, " UTC")
+    say("  Source: ", run.source_label, " on ", run.source_connection or "a file system")
+    say("  Target: ", run.target_label, " on ", run.target_connection or "a file system")
+    if run.window_mode:
+        say("  Window: ", run.window_mode, f", from {run.window_start or 'the start'} to {run.window_end or 'the end'}")
+    if run.notes:
+        say("  Notes: ", run.notes)
+    for change in cards.schemas.changes if cards.schemas else ():
+        say(f"  Schema: {change.side} column {change.column} was {change.change} ({change.effect.replace('_', ' ')})")
+
+
+def _print_readiness(card: ReadinessCard) -> None:
+    for entry in card.trail[-_TRAIL_LINES:]:
+        checks = " ".join(check.text for check in entry.checks) or "Nothing to wait for."
+        say("  Readiness at ", entry.at, ": ", checks, " Our lag: ", _lag(entry.lag_seconds, entry.no_lag_reason))
+    line = card.tool_line
+    say("  Replication tool: ", line.text, " The tool's lag: ", _lag(line.lag_seconds, line.no_lag_reason))
+
+
+def _lag(seconds: float | None, why_not: str | None) -> str:
+    return f"no figure ({why_not})." if seconds is None else f"{_seconds(seconds)}."

@@ -1,0 +1,131 @@
+"""`issues`, `accept` and `accept-schema`."""
+
+import json
+import sys
+from argparse import Namespace
+from datetime import UTC, datetime, timedelta
+
+from pydantic import TypeAdapter, ValidationError
+
+from airflow_reconcile.cli.reports import print_json
+from airflow_reconcile.cli.selecting import mappings_in, refuse_templates, unknown_mapping
+from airflow_reconcile.cli.surroundings import open_store, resolve, user
+from airflow_reconcile.cli.terminal import print_table, say
+from airflow_reconcile.cli.verdicts import KINDS, key_text
+from airflow_reconcile.lifecycle import accepting
+from airflow_reconcile.lifecycle.context import Context, Desk
+from airflow_reconcile.lifecycle.opening import stored_mapping
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.issues import Issue, IssueState
+from airflow_reconcile.model.run import utcnow
+from airflow_reconcile.model.settings import Duration
+from airflow_reconcile.model.state import MappingState
+from airflow_reconcile.store import issues, mappings
+from airflow_reconcile.store.database import Store
+
+
+def _known(store: Store, name_or_file: str | None) -> list[MappingState]:
+    """The store's record of the mappings that the argument means."""
+    with store.read() as db:
+        every = {state.name: state for state in mappings.all_mappings(db)}
+    if name_or_file is None:
+        return list(every.values())
+    in_file = mappings_in(name_or_file)
+    names = [name_or_file] if in_file is None else [mapping.name for mapping in in_file]
+    if not any(name in every for name in names):
+        raise unknown_mapping(names[0], every)
+    return [every[name] for name in names if name in every]
+
+
+def _one(store: Store, name_or_file: str) -> MappingState:
+    first, *others = _known(store, name_or_file)
+    if others:
+        raise Refusal(Family.OTHER, f"{name_or_file} holds several mappings; give one's name, such as {first.name}.")
+    return first
+
+
+def list_issues(arguments: Namespace) -> int:
+    state = IssueState(arguments.state)
+    found: list[Issue] = []
+    with open_store(arguments.store) as store:
+        known = _known(store, arguments.mapping)
+        with store.read() as db:
+            for mapping in known:
+                found += issues.read(db, mapping.name, (state,), limit=arguments.limit + 1 - len(found))
+    total = sum(mapping.open_issues for mapping in known) if state is IssueState.OPEN else 0
+    shown = found[: arguments.limit]
+    if arguments.json:
+        for issue in shown:
+            print_json(issue.model_dump(mode="json"))
+    else:
+        _print_issues(shown, state, total)
+    if len(found) > len(shown):
+        print(f"Only the first {len(shown):,} are listed; --limit shows more.", file=sys.stderr)
+    return int(total > 0)
+
+
+def _print_issues(shown: list[Issue], state: IssueState, total: int) -> None:
+    if shown:
+        headings = "Id", "Mapping", "Key", "Difference", "Columns", "Opened (UTC)", "Notes"
+        print_table(headings, map(_issue_line, shown))
+    if total:
+        unlisted = "" if shown else " Their keys are not known, so their window is compared again until it agrees."
+        say("Open issues: ", total, ".", unlisted)
+    elif not shown:
+        say(f"No {state.replace('_', '-')} issues.")
+
+
+def _issue_line(issue: Issue) -> tuple[object, ...]:
+    notes = ["recurring"] if issue.recurring else []
+    if issue.state is IssueState.ACCEPTED:
+        until = f" until {issue.accepted_until:%Y-%m-%d %H:%M}" if issue.accepted_until else ""
+        notes.append(f"accepted by {issue.accepted_by}{until}: {issue.accepted_reason}")
+    what = key_text(issue.key), KINDS[issue.kind], ", ".join(issue.columns)
+    return str(issue.id), issue.mapping, *what, issue.opened_at, "; ".join(notes)
+
+
+def accept(arguments: Namespace) -> int:
+    if sum(map(bool, (arguments.ids, arguments.keys, arguments.all))) != 1:
+        raise Refusal(Family.OTHER, "Say which issues to accept, with one of --id, --key and --all.")
+    until = _moment(arguments.until) if arguments.until else None
+    keys = arguments.keys and [_key(text) for text in arguments.keys]
+    with open_store(arguments.store) as store:
+        name = _one(store, arguments.mapping).name
+        count = accepting.accept(Desk(store), name, user(), arguments.reason, until, ids=arguments.ids, keys=keys)
+    if not count:
+        raise Refusal(Family.OTHER, f"No open issue of '{name}' matches; `issues` lists them.")
+    say(f"{name}: accepted {count:,} {'issue' if count == 1 else 'issues'}.")
+    return 0
+
+
+def _key(text: str) -> list[str | None]:
+    try:
+        parts = json.loads(text, parse_int=str, parse_float=str)
+    except ValueError:
+        return [text]
+    return parts if isinstance(parts, list) else [text]
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        try:
+            duration: timedelta = TypeAdapter(Duration).validate_python(text)
+            return utcnow() + duration
+        except (ValidationError, OverflowError):
+            raise Refusal(Family.OTHER, "--until takes a date such as 2030-01-31, or a duration such as 30d.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def accept_schema(arguments: Namespace) -> int:
+    with open_store(arguments.store) as store:
+        state = _one(store, arguments.mapping)
+        # The store keeps no password, so a mapping with one in its URL can only connect through its file.
+        in_file = [mapping for mapping in mappings_in(arguments.mapping) or () if mapping.name == state.name]
+        mapping = in_file[0] if in_file else stored_mapping(store, state.latest_run_id or "")
+        refuse_templates(mapping)
+        with Context(store, mapping, resolve) as context:
+            accepting.accept_schema(context, user())
+    say(f"{mapping.name}: the live schemas are the new baseline.")
+    return 0

@@ -1,0 +1,98 @@
+"""`airflow-reconcile`: runs one command, and turns every failure into a message and an exit code."""
+
+import argparse
+import os
+import re
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import NoReturn
+
+from airflow_reconcile import __version__
+from airflow_reconcile.cli.commands import COMMANDS
+from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError
+
+_EXIT_CODES = """exit codes:
+  0  nothing wrong
+  1  an issue, new or still open
+  2  bad input, a refusal or schema drift
+  3  held, skipped or cancelled
+  4  a system error"""
+_BROKEN_PIPE = 128 + 13  # as a shell reports it; never 0, since the verdict may not have been reached
+_PASSWORD = re.compile(r"(:/{1,2}[^:/@\s]*:)\S*(?=@)|((?:password|pwd|secret|token)=)[^&\s]+", re.IGNORECASE)
+
+
+def _without_passwords(text: str) -> str:
+    """For messages that quote an argument, which may be a URL typed in the wrong place."""
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(_without_passwords(message))
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="airflow-reconcile",
+        description="Prove that a copied table equals its source, and find the rows and cells that do not.",
+        epilog=_EXIT_CODES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        subparser = commands.add_parser(command.name, help=command.help, description=f"{command.help}.")
+        subparser.set_defaults(handler=command.handler)
+        for name, settings in command.arguments:
+            subparser.add_argument(name, **settings)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = build_parser().parse_args(argv)
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    try:
+        with _terminate_as_interrupt():
+            code = _run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `runs | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    return code
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    module, function = arguments.handler.split(":")
+    try:
+        return int(getattr(import_module(f"{__package__}.{module}"), function)(arguments))
+    except ReconcileError as error:
+        failure = error
+    except KeyboardInterrupt:
+        failure = Cancelled("Interrupted.")
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        failure = Fault(Category.UNEXPECTED, f"Unexpected {type(error).__name__}: {error}")
+    from airflow_reconcile.cli.reports import report_failure
+
+    failure.message = _without_passwords(failure.message)
+    return report_failure(failure, as_json=getattr(arguments, "json", False))
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """`timeout`, `docker stop` and CI runners send SIGTERM, which then cancels the run as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,86 @@
+"""`run`: a whole recorded run of each mapping in a file."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from airflow_reconcile.cli.progress import showing_progress
+from airflow_reconcile.cli.reports import checking_arguments, report, report_failure
+from airflow_reconcile.cli.selecting import definitions, refuse_templates, tables_of
+from airflow_reconcile.cli.surroundings import open_store, resolve, user
+from airflow_reconcile.lifecycle.context import Context
+from airflow_reconcile.lifecycle.driver import run_to_end
+from airflow_reconcile.lifecycle.opening import open_group
+from airflow_reconcile.model.errors import Family, Fault, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.run import Parameters, Request, Run
+from airflow_reconcile.model.status import Status
+from airflow_reconcile.store import evidence, groups
+from airflow_reconcile.store.database import Store
+
+
+def run(arguments: Namespace) -> int:
+    with checking_arguments():
+        request = _request(arguments)
+    mappings: list[TableMapping] = []
+    codes = []
+    for definition in definitions(arguments.file, arguments.only):
+        try:
+            tables = tables_of(definition)
+            for mapping in tables:
+                refuse_templates(mapping)
+            mappings += tables
+        except (Refusal, Fault) as error:  # the other mappings go on
+            codes.append(report_failure(error, as_json=arguments.json, mapping=definition.name))
+    with open_store(arguments.store) as store:
+        group_runs = _open_groups(store, mappings, request)
+        for ended in _runs(store, mappings, request, group_runs):
+            with store.read() as db:
+                rows = [] if arguments.json else evidence.read(db, ended.id, limit=arguments.limit)
+            report(ended, rows, as_json=arguments.json)
+            codes.append(ended.exit_code)
+        if not arguments.json:
+            _print_groups(store, group_runs)
+    return max(codes)
+
+
+def _request(arguments: Namespace) -> Request:
+    explicit = bool(arguments.start or arguments.end)
+    if explicit and (arguments.full or not (arguments.start and arguments.end)):
+        raise Refusal(Family.OTHER, "An explicit window needs both --start and --end, and no --full.")
+    parameters = Parameters(
+        window="explicit" if explicit else "full" if arguments.full else None,
+        start=arguments.start,
+        end=arguments.end,
+        depth="proof_only" if arguments.proof_only else None,
+    )
+    return Request(
+        requested_by=user(), parameters=parameters, notes=arguments.notes, bypass_readiness=arguments.bypass_readiness
+    )
+
+
+def _open_groups(store: Store, mappings: list[TableMapping], request: Request) -> dict[str | None, str]:
+    members: dict[str, list[str]] = {}
+    for mapping in mappings:
+        if mapping.group:
+            members.setdefault(mapping.group, []).append(mapping.name)
+    return {name: open_group(store, name, names, request) for name, names in members.items() if len(names) > 1}
+
+
+def _runs(
+    store: Store, mappings: list[TableMapping], request: Request, group_runs: dict[str | None, str]
+) -> Iterator[Run]:
+    for mapping in mappings:
+        own = request.model_copy(update={"group_run_id": group_runs.get(mapping.group)})
+        with showing_progress(mapping.name) as progress, Context(store, mapping, resolve, progress=progress) as context:
+            ended = run_to_end(context, own)
+        yield ended
+        if ended.status is Status.CANCELLED:
+            return
+
+
+def _print_groups(store: Store, group_runs: dict[str | None, str]) -> None:
+    for group_run_id in group_runs.values():
+        with store.read() as db:
+            group = groups.get(db, group_run_id)
+        if group:
+            print(f"\n{group.name}: {group.status}, {group.done} of {group.total} tables done, {group.failed} failed")

@@ -1,0 +1,71 @@
+"""`validate`: checks a file and its connections, and says what a run would do."""
+
+from argparse import Namespace
+
+from airflow_reconcile.cli.progress import showing_progress
+from airflow_reconcile.cli.reports import report_failure
+from airflow_reconcile.cli.selecting import definitions, tables_of, templated_field
+from airflow_reconcile.cli.surroundings import resolve
+from airflow_reconcile.cli.terminal import print_table, say
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.model.errors import Family, Fault, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.readiness import Evaluation, HoldReason
+from airflow_reconcile.model.results import Pairing, Path, Plan
+from airflow_reconcile.model.run import utcnow
+from airflow_reconcile.readiness.evaluation import Occasion, evaluate
+
+_PATHS = {
+    Path.NATIVE: "hashed in the database, with its own hash",
+    Path.PORTABLE: "hashed in the database, with MD5",
+    Path.REFERENCE: "streamed out and hashed here",
+    Path.DIRECT: "joined here, without hashing",
+}
+
+
+def validate(arguments: Namespace) -> int:
+    codes = []
+    for definition in definitions(arguments.file, arguments.only):
+        try:
+            codes += [_validate(mapping) for mapping in tables_of(definition)]
+        except (Refusal, Fault) as error:
+            codes.append(report_failure(error, as_json=False, mapping=definition.name))
+    return max(codes)
+
+
+def _validate(mapping: TableMapping) -> int:
+    if field := templated_field(mapping):
+        say(mapping.name, f": the settings are valid. `{field}` is a template, so the tables were not checked.")
+        return 0
+    try:
+        with showing_progress(mapping.name) as progress, Comparison(mapping, resolve, progress) as comparison:
+            pairing, plan = comparison.pairing(), comparison.plan()
+            readiness = evaluate(mapping, comparison, Occasion(utcnow(), resolve))
+        if readiness.reason is HoldReason.CONFIGURATION_ISSUE:
+            raise Refusal(Family.OTHER, readiness.entry.checks[-1].text)
+    except (Refusal, Fault) as error:
+        return report_failure(error, as_json=False, mapping=mapping.name)
+    say(mapping.name, ": valid. ", mapping.source.label, " against ", mapping.target.label)
+    _print_pairing(pairing)
+    _print_plan(mapping, plan, readiness)
+    return 0
+
+
+def _print_pairing(pairing: Pairing) -> None:
+    rows = []
+    for column in pairing.columns:
+        notes = ["key"] * column.is_key + [f"{rule}: {value}" for rule, value in column.relaxations.items()]
+        rows.append((column.source, column.source_type, column.target, column.target_type, ", ".join(notes)))
+    rows += [(name, "", "", "", "excluded") for name in pairing.excluded]
+    rows += [("", "", name, "", "only in the target; not compared") for name in pairing.target_only]
+    print_table(("Source column", "Type", "Target column", "Type", "Notes"), rows)
+    say("  Key: ", ", ".join(pairing.key) or "none, so whole rows are counted")
+
+
+def _print_plan(mapping: TableMapping, plan: Plan, readiness: Evaluation) -> None:
+    say("  Window: ", f"{mapping.window}, on {mapping.watermark}" if mapping.watermark else "the full table")
+    say("  Plan: partitions: ", plan.partitions, ", buckets: ", plan.buckets.count)
+    say("  Source: ", _PATHS[plan.source_path])
+    say("  Target: ", _PATHS[plan.target_path])
+    say("  Readiness now: ", readiness.message)
+    say()

@@ -1,0 +1,202 @@
+"""One evaluation of every readiness check of a mapping."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from airflow_reconcile.engines.endpoint import Resolver
+from airflow_reconcile.model.errors import Fault, MissingObject, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.readiness import (
+    WHAT_HAPPENS_NEXT,
+    WHAT_TO_CHECK,
+    CheckName,
+    CheckResult,
+    Evaluation,
+    HoldReason,
+    ToolLine,
+    TrailEntry,
+)
+from airflow_reconcile.readiness import watermark
+from airflow_reconcile.readiness.marker import check_marker
+from airflow_reconcile.readiness.probes.base import ProbeContext
+from airflow_reconcile.readiness.sides import Sides
+from airflow_reconcile.readiness.state import State
+from airflow_reconcile.readiness.tool import ask_tool
+
+# Causes come before their effects: a stopped connector also leaves the target behind.
+_PRECEDENCE = (
+    HoldReason.CONFIGURATION_ISSUE,
+    HoldReason.SOURCE_UNAVAILABLE,
+    HoldReason.REPLICATION_NOT_RUNNING,
+    HoldReason.REPLICATION_STATUS_UNKNOWN,
+    HoldReason.LOAD_INCOMPLETE,
+    HoldReason.REPLICATION_LATENCY,
+)
+
+
+@dataclass(frozen=True)
+class Occasion:
+    now: datetime
+    resolver: Resolver | None = None
+    scheduled: bool = False  # nobody is watching, so a connection that is down or a late file is waited for
+    until: str | None = None  # the end of an explicit window: nothing later is waited for
+
+
+def evaluate(
+    mapping: TableMapping, sides: Sides, occasion: Occasion, state: dict[str, Any] | None = None
+) -> Evaluation:
+    """`state` comes from the run's last evaluation. Raises only a Fault that waiting will not cure, or Cancelled."""
+    noted = State.model_validate(state) if state else State(started_at=occasion.now)
+    look = _Look(mapping, sides, occasion, noted)
+    try:
+        look.run_checks()
+    except Refusal as refusal:
+        if occasion.scheduled and _is_late_file(refusal):
+            look.add("availability", refusal.message, HoldReason.LOAD_INCOMPLETE)
+        else:
+            look.add("settings", refusal.message, HoldReason.CONFIGURATION_ISSUE)
+    except Fault as fault:
+        if not (fault.transient and (occasion.scheduled or state)):  # a run that is waiting anyway waits this out too
+            raise
+        look.add("availability", fault.message, HoldReason.SOURCE_UNAVAILABLE)
+    return _conclude(look)
+
+
+def _is_late_file(refusal: Refusal) -> bool:
+    return isinstance(refusal, MissingObject) and refusal.is_file
+
+
+@dataclass
+class _Look:
+    """What the checks of one evaluation saw."""
+
+    mapping: TableMapping
+    sides: Sides
+    occasion: Occasion
+    state: State
+    results: list[CheckResult] = field(default_factory=list)
+    tool_line: ToolLine | None = None
+    target_watermark: str | None = None
+    lag_seconds: float | None = None
+    no_lag_reason: str = "the watermarks were not read"
+
+    def add(self, check: CheckName, text: str, reason: HoldReason | None = None) -> None:
+        self.results.append(CheckResult(check=check, reason=reason, text=text))
+
+    def run_checks(self) -> None:
+        settings = self.mapping.readiness
+        if settings.max_lag and not self.mapping.watermark:
+            self.add("settings", "`readiness.max_lag` needs a `watermark`.", HoldReason.CONFIGURATION_ISSUE)
+            return
+        if settings.marker:
+            self.results.append(check_marker(settings.marker, self.mapping, self.sides, self.occasion.resolver))
+        if any(result.reason for result in self.results):  # the tables may not even exist before the load ends
+            self._ask_tool(may_note=False)
+            return
+        if self.mapping.watermark:
+            self._read_watermarks()
+        else:
+            self.no_lag_reason = "the mapping has no watermark"
+            self._check_availability()
+        # After the watermark, so that the noted position covers the noted row.
+        self._ask_tool(may_note=True)
+        if self.mapping.watermark and settings.watermark:
+            self._check_watermark()
+        if settings.quiet_for:
+            self._check_quiet(settings.quiet_for)
+
+    def _check_availability(self) -> None:
+        if not (self.occasion.scheduled or self.mapping.readiness.replication):
+            return
+        try:
+            self.sides.schemas()
+        except Refusal as refusal:
+            if self.occasion.scheduled and _is_late_file(refusal):
+                raise
+            # Any other is not a matter of readiness, and the schema check will refuse it.
+
+    def _read_watermarks(self) -> None:
+        state, now, settings = self.state, self.occasion.now, self.mapping.readiness
+        just_noted = not state.watermark_noted
+        if just_noted:
+            noted = watermark.note(self.sides, now, settings.max_lag, self.occasion.until)
+            state.watermark_noted, state.source_watermark, state.target_ahead = True, noted.source, noted.target_ahead
+            self.target_watermark = noted.target
+        else:
+            self.target_watermark = watermark.highest_in_target(self.sides, now)
+        noted_the_newest = just_noted and not settings.max_lag and self.occasion.until is None
+        if not self.sides.watermark_is_time():
+            self.no_lag_reason = "the watermark is a number, not a time"
+        elif noted_the_newest and not watermark.below(self.target_watermark, state.source_watermark):
+            self.lag_seconds = 0.0  # known without another scan
+        else:
+            self.lag_seconds = watermark.lag_seconds(self.sides, self.target_watermark, now)
+
+    def _ask_tool(self, *, may_note: bool) -> None:
+        if profile := self.mapping.readiness.replication:
+            context = ProbeContext(profile, self.mapping, self.sides, self.occasion.resolver)
+            answer = ask_tool(context, self.state, may_note=may_note)
+            self.tool_line = answer.line
+            self.results.append(answer.result)
+
+    def _check_watermark(self) -> None:
+        self.state.observe("watermark", self.target_watermark)
+        if watermark.reached(self.sides, self.state.source_watermark, self.target_watermark, self.occasion.now):
+            self.add("watermark", "The target has reached the source's noted watermark.")
+        elif self.tool_line and self.tool_line.outcome == "caught_up":
+            self.add("watermark", "The target has applied the source's log, so a newer row that it lacks is not lag.")
+        elif self.mapping.target.as_of is not None:
+            self.add("watermark", "The target is behind, but it is a pinned version, which cannot catch up.")
+        else:
+            self.add("watermark", "The target is behind the source's noted watermark.", HoldReason.REPLICATION_LATENCY)
+
+    def _check_quiet(self, quiet_for: timedelta) -> None:
+        state, now = self.state, self.occasion.now
+        signature = f"{self.sides.count('target')} {self.target_watermark}"
+        if state.target_changed_at is None or signature != state.target_signature:
+            state.target_signature, state.target_changed_at = signature, now
+        quiet = now - state.target_changed_at
+        text = f"The target has been seen unchanged for {_span(quiet)}, and must be for {_span(quiet_for)}."
+        self.add("quiet_target", text, HoldReason.LOAD_INCOMPLETE if quiet < quiet_for else None)
+
+
+def _conclude(look: _Look) -> Evaluation:
+    settings, state, now = look.mapping.readiness, look.state, look.occasion.now
+    unmet = [result for cause in _PRECEDENCE for result in look.results if result.reason == cause]
+    reason = unmet[0].reason if unmet else None
+    message = " ".join(result.text for result in unmet) or "Ready."
+    left = state.started_at + settings.timeout - now
+    wait = None
+    if reason and reason != HoldReason.CONFIGURATION_ISSUE and left > timedelta(0):
+        wait = min(settings.interval, left).total_seconds()
+    elif reason:
+        if reason == HoldReason.REPLICATION_LATENCY and all(state.never_moved(result.check) for result in unmet):
+            reason = HoldReason.REPLICATION_STALLED
+        waited = [f"Waited {_span(now - state.started_at)}."] if now > state.started_at else []
+        message = " ".join([message, *waited, WHAT_HAPPENS_NEXT, WHAT_TO_CHECK[reason]])
+    entry = TrailEntry(
+        at=now,
+        reason=reason,
+        checks=tuple(look.results),
+        source_watermark=state.source_watermark,
+        target_watermark=look.target_watermark,
+        lag_seconds=look.lag_seconds,
+        no_lag_reason=look.no_lag_reason if look.lag_seconds is None else None,
+    )
+    not_asked = "an earlier check failed" if settings.replication else "the mapping names no replication profile"
+    return Evaluation(
+        reason=reason,
+        wait_seconds=wait,
+        message=message,
+        state=state.model_dump(mode="json"),
+        window_end=state.source_watermark,
+        target_ahead=state.target_ahead,
+        entry=entry,
+        tool_line=look.tool_line or ToolLine.not_asked(not_asked),
+    )
+
+
+def _span(duration: timedelta) -> str:
+    seconds = round(duration.total_seconds())
+    return f"{seconds} s" if seconds < 120 else f"{round(seconds / 60)} min"

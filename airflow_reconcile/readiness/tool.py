@@ -1,0 +1,61 @@
+"""Asks the profile's replication tool, and words its answer."""
+
+from dataclasses import dataclass
+
+from airflow_reconcile.model.errors import Cancelled, Fault, Refusal
+from airflow_reconcile.model.readiness import CheckResult, HoldReason, ToolLine
+from airflow_reconcile.readiness.probes.base import ProbeContext, ToolStatus
+from airflow_reconcile.readiness.probes.registry import probe_for
+from airflow_reconcile.readiness.state import State
+
+_HOLDS = {
+    "behind": HoldReason.REPLICATION_LATENCY,
+    "not_running": HoldReason.REPLICATION_NOT_RUNNING,
+}
+
+
+@dataclass(frozen=True)
+class ToolAnswer:
+    line: ToolLine
+    result: CheckResult
+
+
+def ask_tool(context: ProbeContext, state: State, *, may_note: bool) -> ToolAnswer:
+    """`may_note` is false while the load is unfinished: a position noted then would come too early."""
+    profile = context.profile
+    status = _status(context, state, may_note)
+    reason, text = _HOLDS.get(status.outcome), status.text
+    if status.outcome == "behind":
+        state.observe("replication_tool", status.progress)
+    elif status.outcome == "unknown":
+        if profile.mode == "strict":
+            reason, followed = HoldReason.REPLICATION_STATUS_UNKNOWN, "The profile is strict, so the run holds."
+        elif context.mapping.watermark and context.mapping.readiness.watermark:
+            followed = "The profile is advisory, so watermarks decide."
+        else:
+            followed = "The profile is advisory and there is no watermark check, so the run goes on without it."
+        text = f"Could not be confirmed: {text} {followed}"
+    line = ToolLine(
+        outcome=status.outcome,
+        text=text,
+        tool=profile.tool,
+        profile=profile.name,
+        lag_seconds=status.lag_seconds,
+        no_lag_reason=status.no_lag_reason if status.lag_seconds is None else None,
+    )
+    return ToolAnswer(line, CheckResult(check="replication_tool", reason=reason, text=text))
+
+
+def _status(context: ProbeContext, state: State, may_note: bool) -> ToolStatus:
+    try:
+        probe = probe_for(context)
+        if may_note and state.position is None:
+            state.position = probe.position()
+        return probe.status(state.position)
+    except Fault as fault:
+        why = fault.message
+    except (Refusal, Cancelled):
+        raise
+    except Exception as error:  # a plug-in's own words may hold a password
+        why = f"The probe failed with {type(error).__name__}."
+    return ToolStatus("unknown", why, no_lag_reason="the tool did not answer")

@@ -1,0 +1,112 @@
+"""Real primaries and replicas. `with logical_replication() as servers: link = servers.link(CREATE_TABLE)`."""
+
+from contextlib import closing, contextmanager
+
+from tests.support.servers import PASSWORD, MariaDB, Postgres, wait_until
+
+
+class Link:
+    """A source database and its replicated copy. `profile` is the readiness profile that follows it."""
+
+    def __init__(self, source, target):
+        self.source, self.target = source, target
+
+    @contextmanager
+    def delayed(self, table="t"):
+        """Replication keeps running but cannot write to the table, which can still be read."""
+        with closing(self.target.connect()) as connection:
+            connection.cursor().execute(self.lock.format(table))
+            yield
+
+
+class Subscription(Link):
+    lock = "begin; lock table {} in exclusive mode"
+
+    def __init__(self, source, target, *statements):
+        super().__init__(source, target)
+        self.name = f"copy_of_{source.name}"
+        self.profile = {"tool": "postgres_logical"}
+        source.run(*statements, "create publication everything for all tables")
+        address = f"host=127.0.0.1 port={source.server.port} user=postgres password={PASSWORD} dbname={source.name}"
+        target.run(*statements, f"create subscription {self.name} connection '{address}' publication everything")
+        unsynced = "select 1 from pg_subscription_rel where srsubstate <> 'r'"
+        wait_until(lambda: not target.run(unsynced), what="the first copy", interval=0.05)
+
+    def running(self):
+        return bool(self.target.run(f"select 1 from pg_stat_subscription where subname = '{self.name}' and pid > 0"))
+
+    def stop(self):
+        self.target.run(f"alter subscription {self.name} disable")
+        wait_until(lambda: not self.running(), what="the apply worker to stop")
+
+    def start(self):
+        self.target.run(f"alter subscription {self.name} enable")
+        wait_until(self.running, what="the apply worker to start")
+
+    def catch_up(self):
+        """Waits until the target has applied all that the source has committed so far."""
+        with closing(self.source.connect()) as source:
+            (position,) = source.execute("select pg_current_wal_lsn()").fetchone()
+            passed = "select 1 from pg_replication_slots where slot_name = %s and confirmed_flush_lsn >= %s"
+            wait_until(lambda: source.execute(passed, (self.name, position)).fetchone(), what="the copy", interval=0.01)
+
+    def close(self):
+        self.target.run(f"drop subscription if exists {self.name}")
+
+
+class Replica(Link):
+    lock = "lock tables {} read"
+
+    def __init__(self, source, target, *statements):
+        super().__init__(source, target)
+        self.profile = {"tool": "mysql_replica"}
+        source.run(*statements)
+        self.catch_up()
+
+    def stop(self):
+        self._replica("stop replica")
+
+    def start(self):
+        self._replica("start replica")
+        wait_until(lambda: self._replica("show status like 'Slave_running'")[0][1] == "ON", what="the replica to start")
+
+    def catch_up(self):
+        ((position,),) = self.source.run("select @@gtid_binlog_pos")
+        assert self._replica(f"select master_gtid_wait('{position}', 60)") == [(0,)]
+
+    def close(self):
+        self.start()
+
+    def _replica(self, statement):
+        return self.target.server.database("mysql").run(statement)
+
+
+class Servers:
+    def __init__(self, primary, replica):
+        self.primary, self.replica = primary, replica
+
+    def link(self, *statements):
+        """A new replicated database, set up by the statements. Close it after use."""
+        source = self.primary.create_database()
+        if self.primary.engine == "mysql":
+            return Replica(source, self.replica.database(source.name), *statements)
+        return Subscription(source, self.replica.create_database(), *statements)
+
+
+@contextmanager
+def logical_replication():
+    # The subscriber only starts its workers and confirms its position sooner than by default.
+    prompt = {"wal_retrieve_retry_interval": "50ms", "wal_writer_delay": "10ms"}
+    with Postgres(wal_level="logical") as primary, Postgres(**prompt) as subscriber:
+        yield Servers(primary, subscriber)
+
+
+@contextmanager
+def mariadb_replication():
+    with MariaDB(server_id=1, log_bin="binlog", binlog_format="row") as primary, MariaDB(server_id=2) as replica:
+        replica.database("mysql").run(
+            f"change master to master_host = '127.0.0.1', master_port = {primary.port}, "
+            f"master_user = '{primary.user}', master_password = '{PASSWORD}', master_use_gtid = slave_pos",
+            "start replica",
+        )
+        yield Servers(primary, replica)
