@@ -10,11 +10,13 @@ from typing import Any
 
 import attrs
 from airflow.sdk import DAG, CronDataIntervalTimetable, DeltaDataIntervalTimetable, TaskGroup, TriggerRule, chain
+from pydantic import ValidationError
 
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.schema_mapping import SchemaMapping
+from airflow_reconcile.model.schema_mapping import SchemaMapping, describe
 from airflow_reconcile.provider.base import TASK_DEFAULTS, param_prefix
+from airflow_reconcile.provider.dag_settings import DagSettings
 from airflow_reconcile.provider.discovery import DiscoveryOperator
 from airflow_reconcile.provider.operators import (
     DiffOperator,
@@ -85,7 +87,10 @@ def load_dags(folder: str | PathLike[str], **kwargs: Any) -> list[ReconcileDag]:
     dags = []
     for file in files:
         try:
-            dags.append(ReconcileDag(file.mappings, **{"dag_id": file.name, **kwargs, **file.dag}))
+            arguments = DagSettings.model_validate(file.dag).arguments()
+            dags.append(ReconcileDag(file.mappings, **{"dag_id": file.name, **kwargs, **arguments}))
+        except ValidationError as error:
+            raise Refusal(Family.OTHER, f"{file.path}: dag: {describe(error)}") from None
         except (Refusal, ValueError, TypeError) as error:
             raise Refusal(Family.OTHER, f"{file.path}: {error}") from None
     return dags

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.engines.session import CONNECT_TIMEOUT
 from airflow_reconcile.model.errors import Family, Refusal
 
 if TYPE_CHECKING:
@@ -54,20 +55,22 @@ def find_connection(conn_id: str) -> Connection:
 
 def _connector(connection: Connection) -> Callable[[], Any] | None:
     """The `get_conn` of the connection's common-sql hook. Without one, an engine makes do with the plain fields."""
+    hook_params = None
+    if unwanted := _NOT_FOR_US.get(connection.conn_type or ""):
+        if not connection.extra_dejson:
+            return None  # these hooks would only pass the plain fields on, and take a third of a second to load
+        extras = {name: value for name, value in connection.extra_dejson.items() if name not in unwanted}
+        trimmed = copy.copy(connection)
+        trimmed.extra = json.dumps({"connect_timeout": CONNECT_TIMEOUT, **extras})
+        hook_params = {"connection": trimmed}
+
     from airflow.providers.common.sql.hooks.sql import DbApiHook
     from airflow.sdk.exceptions import AirflowException
 
-    unwanted = _NOT_FOR_US.get(connection.conn_type or "")
     try:
-        hook = connection.get_hook(hook_params={"connection": _without(connection, unwanted)} if unwanted else None)
+        hook = connection.get_hook(hook_params=hook_params)
     except (AirflowException, ImportError):
         return None
     if not isinstance(hook, DbApiHook):
         return None
     return lambda: copy.copy(hook).get_conn()  # hooks keep their last connection, so threads must not share one
-
-
-def _without(connection: Connection, extras: tuple[str, ...]) -> Connection:
-    trimmed = copy.copy(connection)
-    trimmed.extra = json.dumps({name: value for name, value in connection.extra_dejson.items() if name not in extras})
-    return trimmed

@@ -1,13 +1,15 @@
 """A real Airflow for tests: scheduler, DAG processor, triggerer and API server."""
 
+import copy
 import shutil
 import subprocess
 import sys
 import tempfile
 import textwrap
+from contextlib import contextmanager
 from pathlib import Path
 
-from airflow_reconcile.provider.demo.local_airflow import LocalAirflow
+from airflow_reconcile.provider.demo.local_airflow import LocalAirflow, free_port
 from tests.support.servers import PASSWORD
 
 HEADER = """\
@@ -16,16 +18,23 @@ from airflow.sdk import DAG, task
 from airflow_reconcile import ReconcileDag, ReconcileTaskGroup, Table, TableMapping
 """
 FAB = "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
+FAB_SETTINGS = {"core.auth_manager": FAB, "fab.auth_rate_limited": False}
+# Besides FAB's own roles, `guest` may work with the runs of the DAG `guests`, and of no other.
 CREATE_FAB_USERS = """
 import sys
 from airflow.providers.fab.auth_manager.cli_commands.utils import get_application_builder
 
 password, *roles = sys.argv[1:]
+guest = [
+    (action, resource)
+    for action in ("can_read", "can_edit")
+    for resource in ("DAG:guests", "DAG Runs", "Task Instances")
+]
 with get_application_builder() as builder:
     builder.sm.sync_roles()
-    for name in roles:
+    for name in [*roles, "guest"]:
         role = builder.sm.find_role(name.title()) or builder.sm.add_role(name.title())
-        for action, resource in {"can_read": "Plugins"}.items():
+        for action, resource in [("can_read", "Plugins"), *(guest if name == "guest" else [])]:
             builder.sm.add_permission_to_role(role, builder.sm.create_permission(action, resource))
         assert builder.sm.add_user(name, name, name, f"{name}@example.org", role, password)
 """
@@ -50,7 +59,7 @@ class Airflow(LocalAirflow):
         self.auth = auth
         self.store_url = f"sqlite:///{home}/reconcile.db"
         if auth == "fab":
-            self.configure({"core.auth_manager": FAB, "fab.auth_rate_limited": False})
+            self.configure(FAB_SETTINGS)
 
     def __exit__(self, *_):
         self.close()
@@ -60,6 +69,21 @@ class Airflow(LocalAirflow):
         super().initialise()
         if self.auth == "fab":
             self.python(CREATE_FAB_USERS, self.password, *self.roles)
+
+    @contextmanager
+    def fab_api_server(self, prefix):
+        """A second API server on the same DAGs and store, which signs users in through FAB."""
+        other = copy.copy(self)
+        other.port, other.processes, other._clients, other.environment = free_port(), {}, {}, dict(self.environment)
+        other.url = f"http://127.0.0.1:{other.port}{prefix}"
+        other.configure({**FAB_SETTINGS, "api.port": other.port, "api.base_url": f"{other.url}/"})
+        try:
+            other.command("fab-db", "migrate")
+            other.python(CREATE_FAB_USERS, self.password, *self.roles)
+            other.start("api-server")
+            yield other
+        finally:
+            other.close()
 
     def python(self, source, *arguments):
         """Runs a script with this Airflow's settings, and returns what it printed."""
@@ -94,3 +118,30 @@ class Airflow(LocalAirflow):
     def task_logs(self, dag_id):
         logs = sorted((self.home / "logs" / f"dag_id={dag_id}").rglob("*.log"))
         return "\n".join(log.read_text() for log in logs)
+
+    def clear(self, dag_id, dag_run_id, *task_ids, **options):
+        """Clears these tasks, or all of them, as Airflow's own Clear button does."""
+        body = {"dag_run_id": dag_run_id, "task_ids": task_ids or None, "dry_run": False, "only_failed": False}
+        self.api("POST", f"dags/{dag_id}/clearTaskInstances", {**body, **options})
+
+    def wait_for_state(self, dag_id, dag_run_id, task, state):
+        self.wait(lambda: self.states(dag_id, dag_run_id).get(task) == state, f"{dag_id} {task} to be {state}")
+
+    def rest(self, method, path, body=None, user="admin", **query):
+        """One call of the Reconcile REST API, which must succeed."""
+        reply = self.client(user).request(method, f"/reconcile/api/v1/{path}", json=body, params=query)
+        assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text}"
+        return reply.json() if reply.content else None
+
+    def runs(self, **filters):
+        """Newest first."""
+        return self.rest("GET", "runs", **filters)["items"]
+
+    def ended(self, run_id):
+        """Waits for a run to end, and returns it with its steps and cards."""
+
+        def run():
+            found = self.rest("GET", f"runs/{run_id}")
+            return found["status"] != "running" and found
+
+        return self.wait(run, f"run {run_id} to end")

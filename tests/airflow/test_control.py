@@ -1,0 +1,174 @@
+"""Cancel, restart, crashes, and what people do in Airflow's own pages."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.servers import wait_until
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("airflow")]
+
+
+def held(site, dag_id, dag_run, task, name):
+    site.wait_for_state(dag_id, dag_run, task, "deferred")
+    return site.runs(mapping=name)[0]
+
+
+def test_a_killed_worker_loses_and_repeats_nothing_in_any_phase(site):
+    marker = {"marker": {"side": "source", "sql": "select count(*) > 0 from killed_view"}}
+    killed = site.add_slow_table("killed", partitions=1, readiness=marker)
+    site.add_dag(
+        "killed",
+        f"""
+        import os, psycopg, sqlalchemy
+
+        def die_as_the_verdict_is_written(connection, cursor, statement, *_):
+            if statement.upper().startswith("UPDATE ISSUES"):
+                os.kill(os.getpid(), 9)
+
+        def set_trap(context):
+            if context["ti"].try_number > 1:
+                return
+            if context["ti"].task_id == "verdict":
+                sqlalchemy.event.listen(sqlalchemy.Engine, "after_cursor_execute", die_as_the_verdict_is_written)
+            else:
+                with psycopg.connect({site.source.url!r}) as source:
+                    source.execute("insert into traps values ('killed')")
+
+        dag = ReconcileDag({killed}, "killed", pre_execute=set_trap, retry_delay=timedelta(seconds=1))
+        """,
+    )
+    site.target.run("update killed set amount = 0 where id in (2, 3)", "delete from killed where id = 19")
+    dag_run = site.trigger("killed")
+
+    for task in ("readiness", "plan", "proof[0]", "diff", "recheck"):
+        site.wait(lambda: site.trapped("killed"), f"{task} to query")
+        site.disarm("killed")
+        instance = site.tasks("killed", dag_run)[task]
+        assert instance["state"] == "running"
+        queries = site.trapped("killed")
+        os.kill(instance["pid"], signal.SIGKILL)
+        wait_until(lambda queries=queries: not queries & site.trapped("killed"), what="its query to end")
+
+    assert site.finish("killed", dag_run) == "failed"
+    assert {task["try_number"] for task in site.tasks("killed", dag_run).values()} == {2}
+    (run,) = site.runs(mapping="killed")
+    assert (run["status"], run["open_issues"], site.open_keys("killed")) == ("fail_count", 3, [2, 3, 19])
+    assert len(site.rest("GET", f"runs/{run['id']}/evidence")["items"]) == 3
+    assert sum(step["interruptions"] for step in site.ended(run["id"])["steps"]) == 6
+
+
+def test_cancel_kills_the_scan_and_restart_redoes_only_what_is_unfinished(site):
+    scan = site.add_slow_table("scan")
+    site.add_dag(
+        "scan",
+        f"""
+        from airflow.providers.standard.operators.empty import EmptyOperator
+        with DAG("scan"):
+            ReconcileTaskGroup({scan}, "scan") >> EmptyOperator(task_id="publish")
+            ReconcileTaskGroup([{site.add_held_table("sibling")}, {site.add_held_table("waiter")}], "others")
+        """,
+    )
+    site.target.run("update scan set amount = 0 where id = 5")
+    site.spring("scan")
+    dag_run = site.trigger("scan")
+    site.wait(lambda: site.trapped("scan"), "the scan to start")
+    waiter = held(site, "scan", dag_run, "others.waiter", "waiter")
+    (run,) = site.runs(mapping="scan")
+
+    cancelled = site.rest("POST", f"runs/{run['id']}/cancel", {"reason": "month end"}, user="user")
+    assert (cancelled["status"], cancelled["cancelled_by"]) == ("cancelled", "user")
+    assert "month end" in cancelled["message"]
+    wait_until(lambda: not site.trapped("scan"), what="the query to be killed")
+    assert site.rest("POST", f"runs/{waiter['id']}/cancel")["status"] == "cancelled"
+    site.release("sibling")
+    assert site.finish("scan", dag_run) == "failed"
+    states = site.states("scan", dag_run)
+    assert [states[task] for task in ("others.sibling", "others.waiter", "publish")] == [
+        "success",
+        "failed",
+        "upstream_failed",
+    ]
+    assert site.client().post(f"/reconcile/api/v1/runs/{run['id']}/cancel").status_code == 409
+
+    site.disarm("scan")
+    site.release("waiter")
+    for each in (run, waiter):
+        assert site.rest("POST", f"runs/{each['id']}/restart", user="user")["status"] == "running"
+    assert site.finish("scan", dag_run) == "failed"
+    assert [(each["id"], each["status"]) for each in site.runs(mapping="scan")] == [(run["id"], "fail_field")]
+    assert site.ended(waiter["id"])["status"] == "pass_clean"
+    tasks = site.tasks("scan", dag_run)
+    assert [tasks[task]["try_number"] for task in ("scan.readiness", "scan.proof", "others.sibling")] == [1, 2, 1]
+    assert tasks["publish"]["state"] == "upstream_failed"
+    logged = site.api("GET", "eventLogs", dag_id="scan", event="reconcile.restart")["event_logs"]
+    assert [entry["owner"] for entry in logged] == ["user", "user"]
+
+
+def test_a_dag_run_marked_failed_never_turns_green_unearned(site):
+    site.add_dag("marked", f"dag = ReconcileDag({site.add_held_table('marked')}, 'marked')")
+    site.target.run("delete from marked where id = 1")
+    dag_run = site.trigger("marked")
+    run = held(site, "marked", dag_run, "readiness", "marked")
+
+    site.api("PATCH", f"dags/marked/dagRuns/{dag_run}", {"state": "failed"})
+    assert site.ended(run["id"])["status"] == "cancelled"
+    assert site.states("marked", dag_run)["verdict"] == "skipped"
+
+    site.release("marked")
+    site.rest("POST", f"runs/{run['id']}/restart")
+    assert site.finish("marked", dag_run) == "failed"
+    assert site.ended(run["id"])["status"] == "fail_count"
+
+
+def test_marking_clearing_and_deleting_in_airflow_leave_no_run_running(site):
+    site.add_dag(
+        "meddled",
+        f"""
+        from airflow_reconcile import ReconcileOperator
+        with DAG("meddled"):
+            ReconcileOperator(task_id="all", mapping={site.add_slow_table("meddled")})
+        """,
+    )
+    site.spring("meddled")
+    dag_run = site.trigger("meddled")
+
+    def next_scan(last):
+        return site.wait(lambda: not site.trapped("meddled") & last and site.trapped("meddled"), "only a new scan")
+
+    scan = next_scan(set())
+    site.clear("meddled", dag_run)
+    scan = next_scan(scan)
+    (run,) = site.runs(mapping="meddled")
+
+    site.api("PATCH", f"dags/meddled/dagRuns/{dag_run}/taskInstances/all", {"new_state": "failed"})
+    assert site.ended(run["id"])["status"] == "cancelled"
+    assert site.finish("meddled", dag_run) == "failed"
+
+    site.clear("meddled", dag_run)
+    next_scan(scan)
+    assert [(each["id"], each["status"]) for each in site.runs(mapping="meddled")] == [(run["id"], "running")]
+
+    site.api("DELETE", "dags/meddled/dagRuns/" + dag_run, force=True)
+    assert site.ended(run["id"])["display"] == {"headline": "System problem", "qualifier": "Lost visibility"}
+    wait_until(lambda: not site.trapped("meddled"), what="the query to be killed")
+
+
+def test_only_a_grant_bypasses_readiness(site):
+    site.add_dag(
+        "bypass", f"dag = ReconcileDag([{site.add_held_table('bypass')}, {site.add_table('unasked')}], 'bypass')"
+    )
+    conf = {"mappings": ["bypass"], "bypass_readiness": True, "reconcile_bypass_readiness": True, "bypass": True}
+    run = held(site, "bypass", site.trigger("bypass", conf=conf), "bypass", "bypass")
+    assert not run["bypass_readiness"]
+    site.rest("POST", f"runs/{run['id']}/cancel")
+
+    granted = site.rest("POST", "mappings/bypass/trigger", {"bypass_readiness": True})["run"]
+    assert site.finish("bypass", granted["dag_run_id"]) == "success"
+    assert site.ended(granted["id"])["status"] == "pass_clean"
+    assert site.states("bypass", granted["dag_run_id"])["unasked"] == "skipped"
+    assert not site.runs(mapping="unasked")
+
+    site.api("PATCH", "dags/bypass", {"is_paused": True})
+    assert site.client().post("/reconcile/api/v1/mappings/bypass/trigger").status_code == 409

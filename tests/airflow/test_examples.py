@@ -1,0 +1,134 @@
+"""Every file in dags_examples, as it is, under a real scheduler."""
+
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from tests.support.airflow_site import COLUMNS
+from tests.support.replication import logical_replication
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("airflow")]
+
+EXAMPLES = Path(__file__).parents[2] / "dags_examples"
+
+
+def install(site, example, dag_id):
+    site.add_dag(example, (EXAMPLES / f"{example}.py").read_text())
+    site.wait_for_dag(dag_id)
+
+
+def scheduled_run(site, name):
+    """A DAG with a schedule runs as soon as it is there."""
+    return site.wait(lambda: site.runs(mapping=name, trigger="scheduled"), f"the schedule of {name}")[-1]
+
+
+def test_a_disabled_subscription_holds_without_a_worker_slot(site):
+    with logical_replication() as servers:
+        link = servers.link(f"create table accounts {COLUMNS}")
+        site.add_connection("primary", link.source)
+        site.add_connection("replica", link.target)
+        link.stop()
+        link.source.run("insert into accounts values (1, 10, 'new', now())")
+        install(site, "cdc_readiness", "reconcile_accounts")
+        run = scheduled_run(site, "accounts")
+        site.wait_for_state("reconcile_accounts", run["dag_run_id"], "readiness", "deferred")
+
+        def trail():
+            card = site.rest("GET", f"runs/{run['id']}")["cards"]["readiness"]
+            return card["evaluations"] >= 2 and card["trail"]
+
+        assert site.wait(trail, "the triggerer to check again")[-1]["reason"] == "replication_not_running"
+        assert set(site.states("reconcile_accounts", run["dag_run_id"]).values()) == {"deferred", None}
+
+        link.start()
+        assert site.finish("reconcile_accounts", run["dag_run_id"]) == "success"
+        assert site.ended(run["id"])["counts"]["target_rows"] == 1
+        site.api("PATCH", "dags/reconcile_accounts", {"is_paused": True})
+
+
+def test_a_backfill_publishes_only_the_days_that_are_proven(site):
+    today = datetime.now(UTC).date()
+    site.target.run(
+        "create table sales_raw (id integer primary key, day date, amount decimal(8, 3))",
+        "create table sales (id integer primary key, day date, amount decimal(8, 2))",
+        "create table published_days (day date)",
+        f"insert into sales_raw values (1, '2025-03-01', 1.125), (2, '2025-03-02', 2.5), (3, '{today}', 3)",
+    )
+    install(site, "publish_gate", "publish_gate")
+    days = {"from_date": "2025-03-01T00:00:00Z", "to_date": "2025-03-02T00:00:00Z"}
+    site.api("POST", "backfills", {"dag_id": "publish_gate", **days})
+
+    dag_runs = site.api("GET", "dags/publish_gate/dagRuns", order_by="logical_date")["dag_runs"]
+    assert [site.finish("publish_gate", each["dag_run_id"]) for each in dag_runs][:2] == ["failed", "success"]
+    assert site.target.run("select cast(day as char) from published_days where day < '2025-04-01'") == [("2025-03-02",)]
+    backfilled = site.runs(mapping="daily_sales", trigger="backfill")
+    assert sorted((run["status"], run["open_issues"]) for run in backfilled) == [("fail_field", 1), ("pass_clean", 0)]
+
+
+def test_quick_start_and_the_rest_script(site):
+    site.add_table("orders")
+    install(site, "quick_start", "reconcile_orders")
+    run = site.ended(scheduled_run(site, "orders")["id"])
+    assert (run["status"], run["schedule"]) == ("pass_clean", "@hourly")
+
+    script = [sys.executable, EXAMPLES / "rest_trigger.py", site.url, "user", "orders"]
+    environment = {**os.environ, "AIRFLOW_PASSWORD": site.password, "no_proxy": "127.0.0.1"}
+    done = subprocess.run(script, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert site.runs(mapping="orders", trigger="api")[0]["notes"] == "Month-end check"
+    site.api("PATCH", "dags/reconcile_orders", {"is_paused": True})
+
+
+def test_a_whole_schema_has_a_line_per_table_and_reruns_those_that_failed(site):
+    old, new = site.source.server.create_database(), site.target.server.create_database()
+    site.add_connection("old_database", old)
+    site.add_connection("new_database", new)
+    for table in ("customers", "invoices", "forgotten", "schema_history"):
+        old.run(f"create table {table} (id integer primary key, name text)", f"insert into {table} values (1, 'a')")
+    old.run("alter table invoices add migrated_at date")
+    for table, name in (("Customers", "a "), ("invoices", "a")):
+        new.run(
+            f"create table {table} (id integer primary key, name text)", f"insert into {table} values (1, '{name}')"
+        )
+    shutil.copytree(EXAMPLES / "mappings", site.dags / "mappings", dirs_exist_ok=True)
+    install(site, "migration", "migration")
+
+    def lines(started):
+        site.finish("migration", started["dag_run_id"])
+        group = site.rest("GET", "groups/" + site.runs(dag_run_id=started["dag_run_id"])[0]["group_run_id"])
+        return group, {run["mapping"].removeprefix("migration."): run["status"] for run in group["runs"]}
+
+    started = site.rest("POST", "mappings/migration/trigger")
+    group, tables = lines(started)
+    assert group["status"] == "Partially failed"
+    assert tables == {"customers": "fail_field", "forgotten": "config_error", "invoices": "pass_clean"}
+    assert site.tasks("migration", started["dag_run_id"])["reconcile[0]"]["rendered_map_index"] == "migration.customers"
+
+    new.run("update Customers set name = 'a'")
+    assert lines(site.rest("POST", f"groups/{group['id']}/rerun"))[1] == {
+        "customers": "pass_clean",
+        "forgotten": "config_error",
+    }
+
+
+def test_a_scheduled_run_waits_for_the_vendors_file(site):
+    inbox = site.home / "inbox"
+    inbox.mkdir()
+    site.api("POST", "variables", {"key": "vendor_inbox", "value": str(inbox)})
+    site.target.run("create table vendor_prices (sku varchar(10) primary key, price decimal(8, 2), file_date date)")
+    install(site, "vendor_file", "reconcile_vendor_prices")
+    run = scheduled_run(site, "vendor_prices")
+    site.wait_for_state("reconcile_vendor_prices", run["dag_run_id"], "readiness", "deferred")
+
+    day = site.api("GET", f"dags/reconcile_vendor_prices/dagRuns/{run['dag_run_id']}")["logical_date"][:10]
+    site.target.run(f"insert into vendor_prices values ('007', 1.5, '{day}'), ('008', 2, '{day}')")
+    (inbox / "draft").write_text("sku,price\n007,1.50\n008,2.10\n")
+    (inbox / "draft").rename(inbox / f"prices_{day}.csv")
+
+    run = site.ended(run["id"])
+    assert (run["status"], run["counts"]["changed_cells"]) == ("fail_field", 1)

@@ -1,0 +1,66 @@
+"""Airflow's own processes die, or disagree about the store."""
+
+import pytest
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("airflow")]
+
+
+def test_runs_outlive_the_scheduler_the_triggerer_and_the_api_server(quiet_site):
+    site = quiet_site
+    mappings = f"[{site.add_held_table('outage_held')}, {site.add_slow_table('outage_scan')}]"
+    site.add_dag("outage", f"dag = ReconcileDag({mappings}, 'outage', retry_delay=timedelta(seconds=1))")
+    site.target.run("delete from outage_scan where id = 4")
+    site.spring("outage_scan")
+    dag_run = site.trigger("outage")
+    site.wait_for_state("outage", dag_run, "outage_held", "deferred")
+    site.wait(lambda: site.trapped("outage_scan"), "the scan to start")
+
+    components = ("scheduler", "triggerer", "api-server")
+    site.stop(*components, grace=0)
+    site.disarm("outage_scan")
+    site.release("outage_held")
+    notice_soon = {"scheduler.task_instance_heartbeat_timeout_detection_interval": 1}
+    before = dict(site.environment)
+    site.configure(
+        {
+            **notice_soon,
+            "scheduler.task_instance_heartbeat_timeout": 30,
+            "triggerer.triggerer_health_check_threshold": 15,
+        }
+    )
+    site.start(*components)
+    site.environment = before
+
+    assert site.finish("outage", dag_run) == "failed"
+    assert sorted((run["mapping"], run["status"]) for run in site.runs(dag_id="outage")) == [
+        ("outage_held", "pass_clean"),
+        ("outage_scan", "fail_count"),
+    ]
+    assert site.open_keys("outage_scan") == [4]
+    assert not site.trapped("outage_scan")
+    assert not site.rest("GET", "locks")["items"]
+
+
+def test_a_task_with_another_store_stops_and_gives_the_cure(quiet_site):
+    site = quiet_site
+    site.add_dag(
+        "stray",
+        f"""
+        import os
+        from airflow_reconcile import ReconcileOperator
+
+        def move_to_another_machine(context):
+            os.environ["AIRFLOW__RECONCILE__STORE_URL"] = "sqlite:///{site.home}/another.db"
+            from airflow.sdk import conf
+            conf.invalidate_cache()
+
+        with DAG("stray"):
+            ReconcileOperator(task_id="all", mapping={site.add_table("stray")}, pre_execute=move_to_another_machine)
+        """,
+    )
+    assert not site.runs(mapping="stray")  # the API server has now named its store
+    dag_run = site.trigger("stray")
+
+    assert site.finish("stray", dag_run) == "failed"
+    assert site.tasks("stray", dag_run)["all"]["try_number"] == 1
+    assert "is not the one that the rest of Airflow uses" in site.task_logs("stray")

@@ -1,0 +1,172 @@
+"""Runs under a real scheduler, PostgreSQL against MariaDB."""
+
+import json
+
+import pytest
+
+from tests.support.airflow_site import mapping
+from tests.support.servers import PASSWORD
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("airflow")]
+
+PHASES = ("readiness", "proof", "diff", "recheck")
+
+
+def asset_events(site, dag_id):
+    return site.api("GET", "assets/events", source_dag_id=dag_id)["asset_events"]
+
+
+def test_wrong_values_close_the_gate_until_a_new_run_passes(site):
+    site.add_dag("wrong", f"dag = ReconcileDag({site.add_table('wrong')}, 'wrong')")
+    site.add_dag(
+        "consumer",
+        """
+        from airflow.sdk import Asset
+        from airflow.providers.standard.operators.empty import EmptyOperator
+        with DAG("consumer", schedule=[Asset("reconcile/wrong")]):
+            EmptyOperator(task_id="use")
+        """,
+    )
+    site.target.run("update wrong set note = 'sentinel-cell' where id = 7")
+    dag_run = site.trigger("wrong", conf={"notes": "after the release"})
+
+    assert site.finish("wrong", dag_run) == "failed"
+    tasks = site.tasks("wrong", dag_run)
+    assert site.states("wrong", dag_run) == {**dict.fromkeys(PHASES, "success"), "verdict": "failed"}
+    assert {task["try_number"] for task in tasks.values()} == {1}
+    (run,) = site.runs(mapping="wrong")
+    assert run["display"] == {"headline": "Issue detected", "qualifier": "Wrong values"}
+    assert (run["trigger"], run["requested_by"], run["notes"]) == ("manual", "admin", "after the release")
+    (row,) = site.rest("GET", f"runs/{run['id']}/evidence")["items"]
+    assert (row["key"], row["cells"]) == (["7"], {"note": ["note 7", "sentinel-cell"]})
+    instances = f"dags/wrong/dagRuns/{dag_run}/taskInstances"
+    assert site.api("GET", f"{instances}/proof/links")["extra_links"] == {
+        "Reconcile run": f"{site.url}/reconcile/runs/{run['id']}"
+    }
+    summary = site.api("GET", f"{instances}/verdict/xcomEntries/return_value")["value"]
+    assert summary["counts"]["changed_cells"] == 1
+    told = site.task_logs("wrong") + json.dumps([summary, tasks])
+    assert "Wrong values" in told
+    assert "sentinel-cell" not in told
+    assert PASSWORD not in told
+    assert not asset_events(site, "wrong")
+
+    site.target.run("update wrong set note = 'note 7' where id = 7")
+    site.clear("wrong", dag_run, "recheck", "verdict")
+    assert site.finish("wrong", dag_run) == "failed"
+    assert [each["id"] for each in site.runs(mapping="wrong")] == [run["id"]]
+
+    site.clear("wrong", dag_run)
+    assert site.finish("wrong", dag_run) == "success"
+    assert [each["status"] for each in site.runs(mapping="wrong")] == ["pass_clean", "fail_field"]
+    assert [event["name"] for event in asset_events(site, "wrong")] == ["reconcile/wrong"]
+    site.wait(lambda: site.api("GET", "dags/consumer/dagRuns")["dag_runs"], "the asset to start its consumer")
+
+
+def test_partitions_are_mapped_tasks_and_fail_on_relaxes_the_gate(site):
+    big = site.add_table("big", rows=300, partitions=2)
+    site.add_dag("big", f"dag = ReconcileDag({big}, 'big', fail_on={{'rows': 2}})")
+    site.target.run("delete from big where id in (3, 299)")
+    site.wait_for_dag("big")
+    run = site.rest("POST", "mappings/big/trigger", {"priority": 100})["run"]
+
+    assert site.finish("big", run["dag_run_id"]) == "success"
+    run = site.ended(run["id"])
+    assert (run["status"], run["trigger"], site.open_keys("big")) == ("fail_count", "api", [3, 299])
+    assert {(step["part"], step["map_index"]) for step in run["steps"] if step["part"] >= 0} == {(0, 0), (1, 1)}
+    assert {task["priority_weight"] for task in site.tasks("big", run["dag_run_id"]).values()} == {51}
+    assert not asset_events(site, "big")
+
+
+def test_nothing_is_published_after_a_failed_load_though_an_earlier_run_passed(site):
+    site.add_dag(
+        "host",
+        f"""
+        from airflow.providers.standard.operators.empty import EmptyOperator
+        with DAG("host"):
+            @task
+            def load(ti):
+                assert ti.try_number == 1
+            load() >> ReconcileTaskGroup({site.add_table("host")}) >> EmptyOperator(task_id="publish")
+        """,
+    )
+    dag_run = site.trigger("host", conf={"mappings": ["other"], "start": "its own", "reconcile_depth": "proof_only"})
+    assert site.finish("host", dag_run) == "success"
+    assert [(run["status"], run["depth"]) for run in site.runs(mapping="host")] == [("pass_clean", "proof_only")]
+
+    site.clear("host", dag_run)
+    assert site.finish("host", dag_run) == "failed"
+    assert site.states("host", dag_run)["publish"] == "upstream_failed"
+    assert site.runs(mapping="host")[0]["display"] == {"headline": "Skipped", "qualifier": "Upstream failed"}
+
+
+def test_refusals_are_recorded_and_never_retried(site):
+    no_connection = mapping("no_connection", source={"conn_id": "nowhere", "table": "t"})
+    bad_template = mapping("bad_template", source={"conn_id": "shop", "table": "t_{{ dss }}"})
+    no_interval = site.add_table("no_interval", watermark="updated_at", window="data_interval")
+    site.add_dag("refused", f"dag = ReconcileDag([{no_connection}, {bad_template}, {no_interval}], 'refused')")
+    dag_run = site.trigger("refused")
+
+    assert site.finish("refused", dag_run) == "failed"
+    assert {(task["state"], task["try_number"]) for task in site.tasks("refused", dag_run).values()} == {("failed", 1)}
+    runs = {run["mapping"]: run for run in site.runs(dag_id="refused")}
+    assert "no connection 'nowhere'" in runs["no_connection"]["message"]
+    assert "`source.table`" in runs["bad_template"]["message"]
+    assert "'dss' is undefined" in runs["bad_template"]["message"]
+    assert (runs["bad_template"]["status"], runs["no_interval"]["status"]) == ("config_error", "config_error")
+    for conf in ({"depth": "shallow"}, {"mappings": ["no_such_mapping"]}):
+        reply = site.client().post("/api/v2/dags/refused/dagRuns", json={"logical_date": None, "conf": conf})
+        assert reply.status_code in (400, 422), reply.text
+
+
+def test_windows_come_from_params_and_from_the_data_interval(site):
+    timed = site.add_table("timed", watermark="updated_at", window="data_interval")
+    site.add_dag(
+        "timed",
+        f"""
+        from airflow_reconcile import ReconcileOperator
+        with DAG("timed"):
+            ReconcileOperator(task_id="all", mapping={timed})
+        """,
+    )
+    site.target.run("update timed set amount = 0 where id = 10")
+    start, end = "2025-01-01T00:00:05Z", "2025-01-01T00:00:10Z"
+    by_interval = site.trigger("timed", logical_date=start, data_interval_start=start, data_interval_end=end)
+    assert site.finish("timed", by_interval) == "success"
+    by_params = site.trigger("timed", conf={"reconcile_start": end, "reconcile_end": "2025-01-01T00:01:00Z"})
+    assert site.finish("timed", by_params) == "failed"
+
+    runs = [(run["window"]["mode"], run["counts"]["source_rows"], run["status"]) for run in site.runs(mapping="timed")]
+    assert runs == [("explicit", 11, "fail_field"), ("data_interval", 5, "pass_clean")]
+
+
+def test_a_row_in_flight_is_rechecked_after_a_deferral(site):
+    lagging = site.add_table("lagging", recheck={"settle": "20s"})
+    site.add_dag("lagging", f"dag = ReconcileDag({lagging}, 'lagging')")
+    site.source.run("update lagging set amount = 1 where id = 3")
+    dag_run = site.trigger("lagging")
+
+    site.wait_for_state("lagging", dag_run, "diff", "success")
+    site.target.run("update lagging set amount = 1 where id = 3")
+    assert site.finish("lagging", dag_run) == "success"
+    assert site.runs(mapping="lagging")[0]["status"] == "pass_resolved_lag"
+
+
+def test_airflow_reconcile_finds_connections_in_airflows_database(site):
+    site.add_table("by_hand")
+    extras = json.dumps({"cursor": "dictcursor", "application_name": "through the hook"})
+    server = site.source.server
+    fields = {"host": "127.0.0.1", "port": server.port, "login": server.user, "schema": site.source.name}
+    body = {"connection_id": "hooked", "conn_type": "postgres", "password": PASSWORD, "extra": extras, **fields}
+    site.api("POST", "connections", body)
+    file = site.home / "by_hand.yaml"
+    where = "current_setting('application_name') <> '' "
+    source = {"conn_id": "hooked", "table": "by_hand", "where": where}
+    file.write_text(
+        json.dumps({"name": "by_hand", "source": source, "target": {"conn_id": "warehouse", "table": "by_hand"}})
+    )
+
+    printed = json.loads(site.command("reconcile", "run", str(file), "--json").stdout)
+
+    assert (printed["status"], printed["counts"]["source_rows"]) == ("pass_clean", 20)
+    assert site.runs(mapping="by_hand")[0]["id"] == printed["id"]

@@ -1,0 +1,40 @@
+"""How the states of a run's DAG run and tasks are read."""
+
+from datetime import timedelta
+
+import pytest
+from airflow_reconcile.lifecycle.context import Sighting
+
+from airflow_reconcile.model.run import Run, utcnow
+from airflow_reconcile.provider.sightings import Seen, judge
+
+
+def run(*, started, age=600):
+    asked = utcnow() - timedelta(seconds=age)
+    return Run(id="1", mapping="m", status="running", requested_at=asked, started_at=asked if started else None)
+
+
+def seen(dag_run, *tasks, paused=False):
+    return Seen(dag_run, dict(enumerate(tasks)), paused)
+
+
+@pytest.mark.parametrize(
+    ("live_run", "airflow", "sighting"),
+    [
+        (run(started=True), seen("running", "success", "deferred", None), Sighting.ALIVE),
+        (run(started=True), seen("running", "failed", "upstream_failed", "queued"), Sighting.ALIVE),
+        (run(started=True), seen("running", "success", None, paused=True), Sighting.ALIVE),
+        (run(started=True), seen("running", "success", "failed"), Sighting.CRASHED),
+        (run(started=True), seen("success", "success", "skipped"), Sighting.CRASHED),
+        (run(started=True), seen("failed", "failed", "skipped"), Sighting.STOPPED),
+        (run(started=True, age=1), seen(None), Sighting.GONE),
+        (run(started=False, age=1), seen(None), Sighting.ALIVE),
+        (run(started=False), seen(None), Sighting.GONE),
+        (run(started=False), seen("running"), Sighting.ALIVE),
+        (run(started=False), seen("failed"), Sighting.CRASHED),
+        (run(started=False), seen("queued", None, paused=True), Sighting.CRASHED),
+        (run(started=False), seen("running", "upstream_failed"), Sighting.UPSTREAM_FAILED),
+    ],
+)
+def test_a_run_is_alive_only_while_airflow_may_still_run_it(live_run, airflow, sighting):
+    assert judge(live_run, airflow) is sighting

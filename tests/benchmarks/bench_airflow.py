@@ -1,0 +1,57 @@
+"""From trigger to verdict in a real Airflow: one tiny table, and a schema of 200. PostgreSQL on both sides."""
+
+import argparse
+import statistics
+import time
+from datetime import datetime
+
+from tests.support.airflow import Airflow
+from tests.support.servers import Postgres
+
+# Airflow's own defaults, in place of the tests' more eager ones.
+DEFAULTS = {
+    "scheduler.scheduler_idle_sleep_time": 1,
+    "workers.min_heartbeat_interval": 5,
+    "dag_processor.bundle_refresh_check_interval": 5,
+    "dag_processor.refresh_interval": 300,
+}
+DAGS = """
+from airflow_reconcile import SchemaMapping
+one = ReconcileDag(TableMapping(name="one", source=Table("t0", conn_id="a"), target=Table("t0", conn_id="b")), "one")
+many = ReconcileDag(SchemaMapping(name="many", source={"conn_id": "a"}, target={"conn_id": "b"}), "many")
+"""
+
+
+def seconds_to_verdicts(airflow, dag_id, tables):
+    airflow.wait_for_dag(dag_id)
+    start = time.time()
+    dag_run = airflow.trigger(dag_id)
+    while airflow.api("GET", f"dags/{dag_id}/dagRuns/{dag_run}")["state"] in ("queued", "running"):
+        time.sleep(3)
+    runs = airflow.runs(dag_run_id=dag_run, limit=200)
+    assert [run["status"] for run in runs] == ["pass_clean"] * tables, runs
+    return max(datetime.fromisoformat(run["ended_at"]).timestamp() for run in runs) - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=int, default=200, choices=range(1, 201), metavar="1..200")
+    tables = parser.parse_args().tables
+    airflow = Airflow(settings=DEFAULTS)
+    airflow.add_dag("bench", DAGS)
+    with Postgres() as server, airflow:
+        for conn_id in "ab":
+            database = server.create_database()
+            rows = "select i as id, 'row ' || i as name from generate_series(1, 100) i"
+            database.run(
+                *(f"create table t{n} as {rows}; alter table t{n} add primary key (id)" for n in range(tables))
+            )
+            airflow.add_connection(conn_id, database)
+        one = statistics.median(seconds_to_verdicts(airflow, "one", 1) for _ in range(3))
+        print(f"A tiny clean run, trigger to verdict: {one:.1f} s (target 10 s)", flush=True)
+        many = seconds_to_verdicts(airflow, "many", tables)
+        print(f"{tables} tiny tables in a group: {many:.0f} s (target 180 s for 200)")
+
+
+if __name__ == "__main__":
+    main()
