@@ -17,6 +17,8 @@ class DefinitionCard(Record):
     mapping: dict[str, Any]  # rendered, without passwords
     scope_label: str
     signature: str  # of the tables, key, filters and rules, before rendering
+    objects: str  # of the tables alone
+    rendered: str  # like `signature`, after rendering
 
 
 class ReadinessCard(Record):
@@ -34,6 +36,7 @@ class WindowCard(Record):
     watermark_before: str | None = None
     watermark_after: str | None = None
     signature: str  # of the definition and the paired columns
+    planned_at: datetime
     supersedes: bool = False  # the signature changed, so this run's verdict replaces the old issues
 
 
@@ -44,6 +47,12 @@ class SchemaChange(Record):
     old_type: str | None = None
     new_type: str | None = None
     effect: Literal["compared", "not_compared", "left_out", "halts", "none"]
+
+    @property
+    def sentence(self) -> str:
+        types = f" from {self.old_type} to {self.new_type}" if self.change == "retyped" else ""
+        effect = ", and is not compared" if self.effect in ("left_out", "not_compared") else ""
+        return f"The {self.side}'s column '{self.column}' was {self.change}{types}{effect}."
 
 
 class Unverified(Record):
@@ -73,10 +82,12 @@ class DiffCard(Record):
 class RecheckCard(Record):
     rounds: int = 0
     passes: int = 1  # how many times the window was compared
-    read_at: datetime
+    read_at: datetime | None = None  # None while a round rewrites the suspects: if it dies there, they are void
     position: str | None = None  # in the source's log, noted after the last read
-    pending: int
+    pending: int = 0
+    standing: int = 0  # differences in the window that have survived
     resolved: int = 0
+    complete: bool = True  # False where a proof-only diff stopped early
     unlisted: Counts = Field(default_factory=Counts)  # differences past `issue_limit`, whose keys were not kept
     unlisted_columns: dict[str, int] = Field(default_factory=dict)
 

@@ -15,7 +15,6 @@ Fact = int | bool | str | None
 
 # code: (label, the facts that it may have)
 _KINDS = {
-    "throttled": ("Waited for a lock", ""),
     "not_ready": ("Not ready yet", "reason evaluations"),
     "ready": ("Ready to compare", "evaluations waited_seconds"),
     "readiness_bypassed": ("Readiness bypassed by an administrator", ""),

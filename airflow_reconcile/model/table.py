@@ -49,7 +49,7 @@ class Table(Settings):
     format: Literal["parquet", "csv", "delta"] | None = None
     csv: CsvSettings | None = None
 
-    def __init__(self, table: str | None = None, **fields: Any) -> None:
+    def __init__(self, /, table: str | None = None, **fields: Any) -> None:
         super().__init__(table=table, **fields)
 
     @field_validator("path", mode="before")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from airflow_reconcile.model.cards import Cards
 from airflow_reconcile.model.results import Counts, PartitionProof, Proof, Record
@@ -38,6 +38,14 @@ def save(db: Connection, run: Run, **changes: Any) -> Run:
     run = run.model_copy(update=changes)
     db.execute(update(tables.runs).where(_run.id == run.id), _to_row(run))
     return run
+
+
+def remove(db: Connection, run: Run) -> None:
+    """Deletes the run and all that is its alone."""
+    db.execute(delete(tables.runs).where(_run.id == run.id))
+    previous = newest(db, _run.mapping == run.mapping, _run.status != Status.SKIPPED)
+    was_latest = update(tables.mappings).where(tables.mappings.c.latest_run_id == run.id)
+    db.execute(was_latest.values(latest_run_id=previous and previous.id))
 
 
 def newest(db: Connection, *conditions: ColumnElement[bool]) -> Run | None:
@@ -83,7 +91,7 @@ def save_step(db: Connection, run_id: str, step: Step, **changes: Any) -> Step:
 
 def cards(db: Connection, run_id: str) -> Cards:
     rows = db.execute(select(tables.cards.c.name, tables.cards.c.card).where(tables.cards.c.run_id == run_id))
-    return Cards.model_validate({name: card for name, card in rows})
+    return Cards.model_validate({row.name: row.card for row in rows})
 
 
 def save_cards(db: Connection, run_id: str, **named: Record) -> None:

@@ -143,9 +143,9 @@ def upgrade() -> None:
     op.create_index("reconcile_runs_by_dag_run", "reconcile_runs", ["dag_id", "dag_run_id"])
     op.create_index("reconcile_runs_by_display_status", "reconcile_runs", ["display_status", "requested_at"])
     op.create_index("reconcile_runs_by_group_run", "reconcile_runs", ["group_run_id"])
-    op.create_index("reconcile_runs_by_mapping", "reconcile_runs", ["mapping", "requested_at"])
+    op.create_index("reconcile_runs_by_mapping", "reconcile_runs", ["mapping", "requested_at", "dag_id"])
     op.create_index("reconcile_runs_by_status", "reconcile_runs", ["status", "requested_at"])
-    op.create_index("reconcile_runs_by_time", "reconcile_runs", ["requested_at"])
+    op.create_index("reconcile_runs_by_time", "reconcile_runs", ["requested_at", "dag_id", "display_status"])
     op.create_table(
         "reconcile_scopes",
         sa.Column("mapping", sa.Text, nullable=False),

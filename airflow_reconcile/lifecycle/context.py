@@ -1,0 +1,113 @@
+"""What the callers of the lifecycle hand to it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Self
+from uuid import uuid4
+
+from airflow_reconcile.engines.endpoint import Resolver
+from airflow_reconcile.lifecycle.events import Event
+from airflow_reconcile.model.definition import connection_of
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.results import Usage
+from airflow_reconcile.model.run import Attempt, Run, utcnow
+from airflow_reconcile.store.database import Store
+
+if TYPE_CHECKING:
+    from airflow_reconcile.comparison.session import Comparison
+
+Progress = Callable[[str, int, int | None], None]
+
+
+class Sighting(StrEnum):
+    """What Airflow says of the tasks of a run that the store has as live."""
+
+    ALIVE = "alive"  # or Airflow cannot tell
+    STOPPED = "stopped"  # someone marked them failed
+    CRASHED = "crashed"  # they ended without ending the run
+    UPSTREAM_FAILED = "upstream_failed"
+    GONE = "gone"
+
+
+@dataclass
+class Desk:
+    """Enough to control runs."""
+
+    store: Store
+    _: KW_ONLY
+    probe: Callable[[Run], Sighting] | None = None
+    notify: Callable[[Event], None] | None = None
+    clock: Callable[[], datetime] = utcnow
+
+
+@dataclass
+class Context(Desk):
+    """Enough to run a mapping. It keeps one comparison open from phase to phase."""
+
+    mapping: TableMapping  # rendered, and with its passwords
+    _: KW_ONLY
+    resolver: Resolver | None = None
+    progress: Progress | None = None
+    attempt: Attempt = field(default_factory=lambda: Attempt(uuid4().hex))
+    interrupted: threading.Event = field(default_factory=threading.Event, init=False)
+    _comparison: Comparison | None = field(default=None, init=False)
+    _left_out: tuple[str, ...] = field(default=(), init=False)
+    _billed: Usage = field(default_factory=Usage, init=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.disconnect()
+
+    @property
+    def parallelism(self) -> int:
+        """Connections a side, within `max_queries`."""
+        mapping = self.mapping
+        sides_sharing = 2 if connection_of(mapping.source) == connection_of(mapping.target) else 1
+        allowed = mapping.max_queries // sides_sharing if mapping.max_queries else mapping.parallelism
+        return max(min(mapping.parallelism, allowed), 1)
+
+    def comparison(self, left_out: tuple[str, ...] = ()) -> Comparison:
+        """`left_out` are source columns that drift keeps from being compared."""
+        from airflow_reconcile.comparison.session import Comparison  # Arrow and DuckDB are slow to import
+
+        if left_out != self._left_out:
+            self.disconnect()
+        if self._comparison is None:
+            mapping = self.mapping.model_copy(update={"parallelism": self.parallelism})
+            self._comparison = Comparison(mapping, resolver=self.resolver, progress=self.progress).__enter__()
+            self._left_out, self._billed = left_out, Usage()
+            if left_out:
+                self._comparison.leave_out(left_out)
+        return self._comparison
+
+    def add_usage(self, total: Usage) -> Usage:
+        """Adds what the open comparison has cost since the last call."""
+        before, self._billed = self._billed, self._comparison.usage() if self._comparison else self._billed
+        now = self._billed
+        metered = {
+            unit: total.metered.get(unit, 0) + now.metered.get(unit, 0) - before.metered.get(unit, 0)
+            for unit in {*total.metered, *now.metered}
+        }
+        plain = {name: spent + getattr(now, name) - getattr(before, name) for name, spent in total if name != "metered"}
+        return Usage(**plain, metered=metered)
+
+    def disconnect(self) -> None:
+        comparison, self._comparison = self._comparison, None
+        if comparison:
+            comparison.__exit__(None, None, None)
+
+    def kill_queries(self) -> None:
+        if comparison := self._comparison:
+            comparison.cancel()
+
+    def interrupt(self) -> None:
+        """Stops this try, from any thread or a signal handler. The run stays live, for another try to resume."""
+        self.interrupted.set()
+        self.kill_queries()

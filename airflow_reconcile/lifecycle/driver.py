@@ -1,0 +1,108 @@
+"""Takes a run through its phases, for the command line and for every operator."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from airflow_reconcile.lifecycle.context import Context
+from airflow_reconcile.lifecycle.ending import end_if_live, load
+from airflow_reconcile.lifecycle.opening import open_run
+from airflow_reconcile.lifecycle.phases.diff import find_differences
+from airflow_reconcile.lifecycle.phases.plan import plan_run
+from airflow_reconcile.lifecycle.phases.proof import prove
+from airflow_reconcile.lifecycle.phases.readiness import await_readiness
+from airflow_reconcile.lifecycle.phases.recheck import recheck
+from airflow_reconcile.lifecycle.phases.verdict import give_verdict
+from airflow_reconcile.lifecycle.steps import run_step
+from airflow_reconcile.lifecycle.watch import watching
+from airflow_reconcile.lifecycle.work import Wait, Work, fenced_out
+from airflow_reconcile.model.errors import Cancelled
+from airflow_reconcile.model.run import Phase, Request, Run, StepState
+from airflow_reconcile.model.status import Status
+from airflow_reconcile.store import runs
+from airflow_reconcile.store.database import Store, StoreFault
+
+_PHASES: dict[Phase, Callable[[Work], Wait | None]] = {
+    Phase.READINESS: await_readiness,
+    Phase.PLAN: plan_run,
+    Phase.PROOF: prove,
+    Phase.DIFF: find_differences,
+    Phase.RECHECK: recheck,
+    Phase.VERDICT: give_verdict,
+}
+STORE_PATIENCE_SECONDS = 120.0  # enough for its server to restart
+
+
+class Outcome(NamedTuple):
+    run: Run
+    wait: float | None = None  # ask again in this many seconds
+    note: str | None = None  # what it waits for
+
+
+def advance(ctx: Context, run_id: str, through: Phase = Phase.VERDICT, partition: int | None = None) -> Outcome:
+    """Does the unfinished phases up to `through`, until one must wait or the run ends.
+
+    A refusal or fault becomes the run's status. Raises Cancelled if this try was interrupted or superseded while the
+    run lives on, and StoreFault if the store stays out of reach.
+    """
+    give_up_at = None
+    while True:
+        try:
+            return _advance(ctx, run_id, through, -1 if partition is None else partition)
+        except StoreFault as fault:
+            give_up_at = give_up_at or time.monotonic() + STORE_PATIENCE_SECONDS
+            if not fault.connection_lost or time.monotonic() > give_up_at or ctx.interrupted.wait(1):
+                raise
+
+
+def _advance(ctx: Context, run_id: str, through: Phase, part: int) -> Outcome:
+    with ctx.store.read() as db:
+        run = load(db, run_id)
+        done = {(step.phase, step.part) for step in runs.steps(db, run_id) if step.state is StepState.DONE}
+    phases = list(Phase)[: list(Phase).index(through) + 1]
+    names = [(phase, part if phase is through is Phase.PROOF else -1) for phase in phases]
+    wait = None
+    for name in (name for name in names if name not in done):
+        if wait or not run.live:
+            break
+        try:
+            if ctx.interrupted.is_set():
+                raise Cancelled
+            wait = run_step(ctx, run, name, _PHASES[name[0]])
+        except Cancelled:
+            ctx.disconnect()
+            if _reload(ctx, run_id).live:
+                raise
+        run = _reload(ctx, run_id)
+    if wait or not run.live:
+        ctx.disconnect()
+    return Outcome(run, *wait) if wait and run.live else Outcome(run)
+
+
+def _reload(ctx: Context, run_id: str) -> Run:
+    with ctx.store.read() as db:
+        return load(db, run_id)
+
+
+def partitions_left(store: Store, run_id: str) -> list[int]:
+    with store.read() as db:
+        plan, proved = runs.cards(db, run_id).plan, runs.proved_partitions(db, run_id)
+    return [index for index in range(plan.partitions if plan else 0) if index not in proved]
+
+
+def run_to_end(ctx: Context, request: Request) -> Run:
+    """A whole run in this process, which sleeps where it must wait. Ctrl-C cancels the run."""
+    run = open_run(ctx, request)
+    try:
+        while (outcome := advance(ctx, run.id)).wait is not None:
+            if ctx.progress:
+                ctx.progress(outcome.note or "Waiting", 0, None)
+            with watching(ctx, run.id) as stop:
+                stop.wait(outcome.wait)
+    except (KeyboardInterrupt, Cancelled):
+        ctx.interrupt()
+        if fenced_out(ctx, run := _reload(ctx, run.id)):
+            return run
+        message = "Stopped at the command line."
+        return end_if_live(ctx, run.id, status=Status.CANCELLED, cancelled_by=request.requested_by, message=message)
+    return outcome.run

@@ -1,0 +1,34 @@
+"""The status that an exception stands for."""
+
+import errno
+import traceback
+from pathlib import Path
+from typing import Any
+
+from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError, Refusal
+from airflow_reconcile.model.status import Status
+
+
+def as_ours(error: Exception) -> ReconcileError:
+    """A foreign exception's own words may hold a value or a password, so only its kind and place are kept."""
+    if isinstance(error, ReconcileError):
+        return error
+    if isinstance(error, MemoryError):
+        return Fault(Category.OUT_OF_RESOURCES, "The worker ran out of memory.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Fault(Category.STORAGE, "The worker's disk is full.")
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [f"{Path(frame.filename).name}:{frame.lineno} in {frame.name}" for frame in frames]
+    message = f"An unexpected {type(error).__name__} was raised at {places[-1] if places else 'the start'}."
+    return Fault(Category.UNEXPECTED, message, "\n".join(places))
+
+
+def ending_for(error: ReconcileError) -> dict[str, Any]:
+    """The fields of a run that ends in this error."""
+    words = {"message": error.message, "detail": error.detail}
+    if isinstance(error, Refusal):
+        return {"status": Status.CONFIG_ERROR, "reason": error.family, **words}
+    if isinstance(error, Cancelled):
+        return {"status": Status.CANCELLED, **words}
+    category = error.category if isinstance(error, Fault) else Category.UNEXPECTED
+    return {"status": Status.SYSTEM_ERROR, "reason": category, **words}

@@ -1,0 +1,77 @@
+"""A comparison that stores nothing and never waits."""
+
+from collections.abc import Callable
+from itertools import chain, islice
+from typing import Any
+from uuid import uuid4
+
+from pydantic import Field
+
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.endpoint import Resolver
+from airflow_reconcile.lifecycle.drift import unverified_sides
+from airflow_reconcile.lifecycle.failures import as_ours, ending_for
+from airflow_reconcile.model import verdict
+from airflow_reconcile.model.cards import SchemaCard
+from airflow_reconcile.model.issues import Evidence
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.results import ROLES, Counts, Pairing
+from airflow_reconcile.model.status import Reason, Status, Summary
+
+
+class Result(Summary):
+    differences: tuple[Evidence, ...] = Field((), repr=False)  # at most `diff_limit`
+    column_counts: dict[str, int] = Field(default_factory=dict)  # differing cells
+    pairing: Pairing | None = Field(None, repr=False)
+
+
+def compare(
+    mapping: TableMapping,
+    resolver: Resolver | None = None,
+    progress: Callable[[str, int, int | None], None] | None = None,
+) -> Result:
+    """Compares the whole of both sides, as they are now. A refusal or a fault comes back as the status."""
+    try:
+        with Comparison(mapping, resolver=resolver, progress=progress) as comparison:
+            found = _compare(mapping, comparison)
+    except Exception as error:
+        found = ending_for(as_ours(error))
+    return Result(id=uuid4().hex[:16], mapping=mapping.name, **found)
+
+
+def _compare(mapping: TableMapping, comparison: Comparison) -> dict[str, Any]:
+    schemas = SchemaCard(unverified=unverified_sides(dict(zip(ROLES, comparison.schemas(), strict=True))))
+    if schemas.unverified and mapping.on_unverifiable_schema == "halt":
+        message = " ".join(verdict.caveats(schemas))
+        return {"status": Status.SCHEMA_DRIFT_ERROR, "reason": Reason.SCHEMA_UNVERIFIED, "message": message}
+    pairing = comparison.pairing()
+    checks = {"scd_violations": comparison.scd_violations(), "reduced_fidelity": tuple(comparison.reduced_fidelity())}
+    schemas = schemas.model_copy(update=checks)
+    found = _find_differences(mapping, comparison)
+    counts: Counts = found["counts"]
+    too_few = verdict.too_few_rows(counts.source_rows, mapping.min_rows)
+    failure = verdict.failure(counts, by_key=bool(pairing.key) and mapping.depth == "full")
+    return {
+        **found,
+        "status": Status.FAIL_COUNT if too_few else failure or Status.PASS_CLEAN,
+        "overlays": verdict.overlays(schemas),
+        "open_issues": counts.differing_rows,
+        "too_few_rows": bool(too_few),
+        "pairing": pairing,
+        "message": " ".join([*too_few, *verdict.caveats(schemas)]) or None,
+    }
+
+
+def _find_differences(mapping: TableMapping, comparison: Comparison) -> dict[str, Any]:
+    plan = comparison.plan()
+    proof = comparison.prove(plan)
+    if proof.matches:
+        return {"counts": Counts(source_rows=proof.rows("source"), target_rows=proof.rows("target"))}
+    diff = comparison.diff(plan, proof, 1 if mapping.depth == "proof_only" else None)
+    rows = islice(chain.from_iterable(diff.batches()), mapping.diff_limit)
+    return {
+        "counts": diff.counts,
+        "counts_partial": not diff.complete,
+        "column_counts": diff.column_counts,
+        "differences": tuple(Evidence(seq=seq, **row._asdict()) for seq, row in enumerate(rows, start=1)),
+    }

@@ -1,0 +1,121 @@
+"""Takes the first reading of every suspect: the keys that differ in the window, and those that earlier runs left."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TYPE_CHECKING, TypeVar
+
+from airflow_reconcile.lifecycle.work import Work, earlier
+from airflow_reconcile.model.cards import DiffCard, RecheckCard
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.results import Difference, Proof
+from airflow_reconcile.model.suspects import (
+    OPEN,
+    PENDING,
+    Prior,
+    Suspect,
+    Tally,
+    add_counts,
+    fixed_suspect,
+    known_suspect,
+)
+from airflow_reconcile.readiness.positions import note_position
+from airflow_reconcile.store import issues, runs, suspects
+
+if TYPE_CHECKING:
+    from airflow_reconcile.comparison.session import Comparison
+
+CHUNK_KEYS = 100_000
+_PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
+Item = TypeVar("Item")
+
+
+def find_differences(work: Work) -> None:
+    with work.ctx.store.read() as db:
+        proof = runs.proof(db, work.run.id)
+    if len(proof.partitions) != earlier(work.cards.plan).partitions:
+        raise Refusal(Family.PARTITION_STRATEGY, "A partition has no proof.")
+    collect(work, proof, RecheckCard())
+
+
+def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
+    """Replaces the run's suspects with those of this proof."""
+    with work.write() as db:
+        suspects.clear(db, work.run.id)
+        issues.reopen_expired(db, work.run, work.ctx.clock())
+    with work.ctx.store.read() as db:
+        priors = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
+    found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
+    listed, fates = Tally(), Counter[tuple[str, bool]]()
+    for number, chunk in enumerate(chain(_in_window(rows, priors, listed), _left_over(work, priors))):
+        fates.update((suspect.fate, suspect.in_window) for suspect in chunk)
+        with work.write() as db:
+            suspects.save(db, work.run.id, number, chunk)
+    pending = fates[PENDING, True] + fates[PENDING, False]
+    card = RecheckCard(
+        passes=so_far.passes,
+        resolved=so_far.resolved,
+        pending=pending,
+        standing=fates[OPEN, True],
+        complete=found.complete,
+        position=note_position(work.mapping, work.comparison, work.ctx.resolver) if pending else None,
+        read_at=work.ctx.clock(),
+    )
+    if found.keys_truncated:
+        differences = found.counts.model_copy(update={"source_rows": 0, "target_rows": 0})
+        columns = Counter(found.column_counts) - listed.columns
+        unlisted = {"unlisted": add_counts(differences, listed.counts, -1), "unlisted_columns": dict(columns)}
+        card = card.model_copy(update=unlisted)
+    _record(work, found, card)
+
+
+def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Difference]]:
+    if proof.matches:
+        return DiffCard(counts=work.run.counts, column_counts={}), iter(())
+    limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
+    diff = work.comparison.diff(earlier(work.cards.plan), proof, limit)
+    return DiffCard.model_validate(diff, from_attributes=True), chain.from_iterable(diff.batches())
+
+
+def _in_window(rows: Iterable[Difference], priors: dict[str, Prior], listed: Tally) -> Iterator[list[Suspect]]:
+    """Takes the keys that it meets out of `priors`."""
+    for chunk in _chunks(rows):
+        listed.add(chunk)
+        yield [known_suspect(row, priors.pop(row.key), True) if row.key in priors else Suspect(row) for row in chunk]
+
+
+def _left_over(work: Work, priors: dict[str, Prior]) -> Iterator[list[Suspect]]:
+    for keys in _chunks(priors):
+        differing = read_again(work.comparison, keys)
+        yield [
+            known_suspect(differing[key], priors[key], False) if key in differing else fixed_suspect(key, priors[key])
+            for key in keys
+        ]
+
+
+def read_again(comparison: Comparison, keys: list[str]) -> dict[str, Difference]:
+    """The keys that still differ. One that is missing from the answer agrees, so no answer may be cut short."""
+    diff = comparison.recheck(keys)
+    if diff.keys_truncated and len(keys) > 1:
+        return read_again(comparison, keys[: len(keys) // 2]) | read_again(comparison, keys[len(keys) // 2 :])
+    return {row.key: row for batch in diff.batches() for row in batch}
+
+
+def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, CHUNK_KEYS)):
+        yield chunk
+
+
+def _record(work: Work, found: DiffCard, card: RecheckCard) -> None:
+    with work.write() as db:
+        work.keep(db, diff=found, recheck=card)
+        if found.counts.differing_rows:
+            kinds = {"missing_in_target", "missing_in_source", "changed_rows"}
+            work.decide(db, "mismatches_found", **found.counts.model_dump(include=kinds))
+        if found.evidence_truncated:
+            work.decide(db, "limit_applied", limit="diff_limit", rows=work.mapping.diff_limit)
+        if found.keys_truncated:
+            work.decide(db, "limit_applied", limit="issue_limit", rows=work.mapping.issue_limit)

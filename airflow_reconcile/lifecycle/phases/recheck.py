@@ -1,0 +1,137 @@
+"""Reads the suspects again once the target has had time, until each has agreed, stood, or proved restless."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+
+from airflow_reconcile.lifecycle.phases.diff import collect, read_again
+from airflow_reconcile.lifecycle.work import Wait, Work, earlier
+from airflow_reconcile.model.cards import RecheckCard
+from airflow_reconcile.model.readiness import HoldReason
+from airflow_reconcile.model.results import ROLES
+from airflow_reconcile.model.status import Status
+from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, judge, judge_keyless
+from airflow_reconcile.model.windows import too_new
+from airflow_reconcile.readiness.positions import has_passed, note_position
+from airflow_reconcile.store import suspects
+
+MAX_ROUNDS = 3
+MAX_PASSES = 3
+Judge = Callable[[list[Suspect]], list[Suspect]]
+
+
+def recheck(work: Work) -> Wait | None:
+    while work.run.live:
+        card = earlier(work.cards.recheck)
+        if card.read_at is None:
+            _compare_again(work, card)
+        elif _only_unknown_keys_remain(card):
+            _compare_again(work, card.model_copy(update={"passes": card.passes + 1}))
+        elif not card.pending:
+            break
+        elif wait := _time_for_target(work, card.position, card.read_at):
+            return wait
+        elif work.run.live:
+            _read_round(work, card)
+    return None
+
+
+def _only_unknown_keys_remain(card: RecheckCard) -> bool:
+    """No listed difference has stood, and the rest may be lag just as those were, or may not."""
+    unknown = not card.complete or card.unlisted.differing_rows > 0
+    return unknown and not card.pending and not card.standing and card.passes < MAX_PASSES
+
+
+def _compare_again(work: Work, card: RecheckCard) -> None:
+    with work.write() as db:
+        work.keep(db, recheck=card.model_copy(update={"read_at": None}))
+        work.decide(db, "compared_again", passes=card.passes)
+    collect(work, work.comparison.prove(earlier(work.cards.plan)), card)
+
+
+def _time_for_target(work: Work, position: str | None, read_at: datetime) -> Wait | None:
+    """What is left to wait since the last reading. A target that is known to stay behind ends the run as held."""
+    mapping, waited = work.mapping, work.ctx.clock() - read_at
+    if not mapping.recheck.settle or any(map(work.comparison.is_static, ROLES)):
+        return None
+    passed = has_passed(mapping, work.comparison, position, work.ctx.resolver) if position else None
+    if passed is None:
+        left = (mapping.recheck.settle - waited).total_seconds()
+        return Wait(left, "Giving the mismatched rows time to reach the target.") if left > 0 else None
+    if passed:
+        return None
+    if waited < mapping.readiness.timeout:
+        seconds = min(max(waited.total_seconds() / 2, 0.2), mapping.readiness.interval.total_seconds())
+        return Wait(seconds, "Waiting for the target to pass the log position at which the rows were read.")
+    message = "Replication fell behind during the run, so lag could not be told from damage. No verdict was reached."
+    with work.write() as db:
+        work.end(db, status=Status.READINESS_ERROR, reason=HoldReason.REPLICATION_LATENCY, message=message)
+    return None
+
+
+def _read_round(work: Work, card: RecheckCard) -> None:
+    with work.write() as db:
+        work.keep(db, recheck=card.model_copy(update={"read_at": None}))
+        chunks = suspects.chunks(db, work.run.id)
+    last_round = card.rounds + 1 >= MAX_ROUNDS or not work.mapping.recheck.settle
+    judge_all = _by_key(work, last_round) if earlier(work.cards.pairing).key else _by_window(work)
+    fates = Counter[tuple[str, bool]]()
+    for number in chunks:
+        with work.ctx.store.read() as db:
+            chunk = suspects.read(db, work.run.id, number)
+        if not (pending := [suspect for suspect in chunk if suspect.fate == PENDING]):
+            continue
+        judged = judge_all(pending)
+        fates.update((suspect.fate, suspect.in_window) for suspect in judged)
+        kept = [suspect for suspect in judged if suspect.fate != AGREED or suspect.prior]
+        with work.write() as db:
+            suspects.save(db, work.run.id, number, [suspect for suspect in chunk if suspect.fate != PENDING] + kept)
+    _record_round(work, card, fates)
+
+
+def _by_key(work: Work, last_round: bool) -> Judge:
+    def judge_all(pending: list[Suspect]) -> list[Suspect]:
+        readings = read_again(work.comparison, [suspect.row.key for suspect in pending])
+        judged = [judge(suspect, readings.get(suspect.row.key), last_round) for suspect in pending]
+        return [_allow_for_loader(work, suspect) for suspect in judged] if work.mapping.readiness.max_lag else judged
+
+    return judge_all
+
+
+def _allow_for_loader(work: Work, suspect: Suspect) -> Suspect:
+    """Under `max_lag`, a change that is not due in the target yet is in flight, however long it has stood still."""
+    row, prior = suspect.row, suspect.prior
+    if suspect.fate == AGREED or (prior and prior.state != IN_FLIGHT) or row.source_watermark == row.target_watermark:
+        return suspect
+    due = earlier(work.cards.window).planned_at - earlier(work.mapping.readiness.max_lag)
+    return suspect.ends(IN_FLIGHT) if too_new(row.source_watermark, due, work.ctx.clock()) else suspect
+
+
+def _by_window(work: Work) -> Judge:
+    """A keyless row cannot be looked up, so the whole window is read again."""
+    plan = earlier(work.cards.plan)
+    proof = work.comparison.prove(plan)
+    if proof.matches:
+        return lambda pending: [suspect.ends(AGREED) for suspect in pending]
+    diff = work.comparison.diff(plan, proof)
+    readings = {row.key: row for batch in diff.batches() for row in batch}
+    return lambda pending: [
+        judge_keyless(suspect, readings.get(suspect.row.key, suspect.row if diff.keys_truncated else None))
+        for suspect in pending
+    ]
+
+
+def _record_round(work: Work, card: RecheckCard, fates: Counter[tuple[str, bool]]) -> None:
+    pending, resolved = (fates[fate, True] + fates[fate, False] for fate in (PENDING, AGREED))
+    changes = {
+        "rounds": card.rounds + 1,
+        "pending": pending,
+        "resolved": card.resolved + fates[AGREED, True],
+        "standing": card.standing + fates[OPEN, True],
+        "position": note_position(work.mapping, work.comparison, work.ctx.resolver) if pending else None,
+        "read_at": work.ctx.clock(),
+    }
+    with work.write() as db:
+        work.keep(db, recheck=card.model_copy(update=changes))
+        counts = {"rechecked": card.pending, "resolved": resolved, "pending": pending}
+        work.decide(db, "rechecked", round=card.rounds + 1, by_position=card.position is not None, **counts)

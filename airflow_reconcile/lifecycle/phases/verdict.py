@@ -1,0 +1,142 @@
+"""Stores the status, the issues and the new watermark, in one transaction."""
+
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import Connection
+
+from airflow_reconcile.lifecycle.work import Work, earlier
+from airflow_reconcile.model import verdict, windows
+from airflow_reconcile.model.cards import VerdictCard
+from airflow_reconcile.model.results import Counts, Window
+from airflow_reconcile.model.status import Status
+from airflow_reconcile.model.suspects import add_counts
+from airflow_reconcile.model.verdict import Findings
+from airflow_reconcile.store import evidence, issues, mappings, runs, suspects
+
+
+def give_verdict(work: Work) -> None:
+    findings = _stage(work)
+    recheck, schemas = earlier(work.cards.recheck), earlier(work.cards.schemas)
+    counts = add_counts(add_counts(work.run.counts, findings.tally.counts), recheck.unlisted)
+    too_few = _too_few_rows(work)
+    with work.write() as db:
+        _activate_issues(work, db, findings)
+        window_open = _move_scope(work, db, counts)
+        open_issues = issues.recount(db, work.run.mapping, work.run.scope)
+        _record(work, db, findings, window_open)
+        work.end(
+            db,
+            status=Status.FAIL_COUNT if too_few else _status(work, findings, counts, open_issues),
+            overlays=verdict.overlays(schemas, findings.accepted, findings.in_flight),
+            counts=counts,
+            counts_partial=not recheck.complete,
+            too_few_rows=bool(too_few),
+            open_issues=open_issues,
+            resolved_issues=findings.prior.resolved,
+            tolerated_rows=findings.accepted + findings.in_flight,
+            message=" ".join([*too_few, *_limits(work), *verdict.caveats(schemas)]) or None,
+        )
+        if work.run.passed:
+            mappings.save(db, work.run.mapping, last_proven_at=work.run.ended_at)
+
+
+def _stage(work: Work) -> Findings:
+    """Writes the new issues in batches, so that other runs get their turn at the store in between."""
+    with work.write() as db:
+        issues.drop_staged(db, work.run)
+        chunks = suspects.chunks(db, work.run.id)
+    findings = Findings(work.mapping.diff_limit)
+    for number in chunks:
+        with work.ctx.store.read() as db:
+            chunk = suspects.read(db, work.run.id, number)
+        findings.add(chunk)
+        if earlier(work.cards.pairing).key:
+            with work.write() as db:
+                issues.stage(db, work.run, (suspect for suspect in chunk if not suspect.prior))
+    return findings
+
+
+def _too_few_rows(work: Work) -> list[str]:
+    rows, wanted = work.run.counts.source_rows, work.mapping.min_rows
+    if rows < wanted and work.run.window_mode != "data_interval":  # a data interval is the whole of its scope
+        rows = work.comparison.count("source")
+    return verdict.too_few_rows(rows, wanted)
+
+
+def _by_key(work: Work) -> bool:
+    return bool(earlier(work.cards.pairing).key) and work.run.depth == "full"
+
+
+def _status(work: Work, findings: Findings, counts: Counts, open_issues: int) -> Status:
+    window, recheck = earlier(work.cards.window), earlier(work.cards.recheck)
+    nothing_new = not findings.new_issues and not recheck.unlisted.differing_rows and recheck.complete
+    moved = windows.has_moved(window.watermark_before, window.watermark_after)
+    if window.mode == "incremental" and not moved and nothing_new:
+        return verdict.no_new_data(findings.prior, open_issues)
+    return verdict.failure(counts, _by_key(work)) or (
+        Status.PASS_RESOLVED_LAG if recheck.resolved else Status.PASS_CLEAN
+    )
+
+
+def _activate_issues(work: Work, db: Connection, findings: Findings) -> None:
+    run, now = work.run, work.ctx.clock()
+    if earlier(work.cards.window).supersedes:
+        issues.supersede(db, run, now)
+    issues.activate(db, run, now)
+    issues.resolve(db, run, findings.fixed_ids, now)
+    issues.refresh(db, run, findings.altered, now)
+    evidence.save(db, run.id, findings.evidence)
+
+
+def _move_scope(work: Work, db: Connection, counts: Counts) -> bool:
+    """Returns whether this run leaves its window open."""
+    run, card, plan = work.run, earlier(work.cards.window), earlier(work.cards.plan)
+    scope = mappings.scope(db, run.mapping, run.scope)
+    older = windows.still_open(scope.open_window, card.mode, plan.window)
+    unlisted = (earlier(work.cards.recheck).unlisted if earlier(work.cards.pairing).key else counts).differing_rows
+    window_open = unlisted > 0 or (counts.differing_rows > 0 and not _by_key(work))
+    changes: dict[str, Any] = {
+        "label": earlier(work.cards.definition).scope_label,
+        "signature": card.signature,
+        "watermark": card.watermark_after,
+        "open_window": windows.widest(_doubtful_window(work, db), older) if window_open else older,
+        "unlisted_issues": max(unlisted, scope.unlisted_issues if older else 0),
+    }
+    if card.mode == "full":
+        changes["last_full_at"] = card.planned_at
+    if card.mode == "full" or plan.guard:
+        changes["last_guard_at"] = card.planned_at
+    mappings.save_scope(db, run.mapping, run.scope, **changes)
+    return window_open
+
+
+def _doubtful_window(work: Work, db: Connection) -> Window:
+    """Where the differences with unknown keys lie: anywhere at all, if the delete guard saw some."""
+    window = earlier(work.cards.plan).window
+    guard_failed = any(part.is_guard and not part.matches for part in runs.proof(db, work.run.id).partitions)
+    return Window(include_null=True) if window is None or guard_failed else window
+
+
+def _record(work: Work, db: Connection, findings: Findings, window_open: bool) -> None:
+    card = VerdictCard(
+        column_counts=dict(findings.tally.columns + Counter(earlier(work.cards.recheck).unlisted_columns)),
+        prior=findings.prior,
+        new_issues=findings.new_issues,
+        accepted=findings.accepted,
+        in_flight=findings.in_flight,
+        window_open=window_open,
+    )
+    work.keep(db, verdict=card)
+    if card.prior.rechecked:
+        work.decide(db, "prior_issues", **card.prior.model_dump())
+
+
+def _limits(work: Work) -> list[str]:
+    diff, mapping = earlier(work.cards.diff), work.mapping
+    applied = {
+        "This proof-only run stopped at its first differences; there may be more.": not diff.complete,
+        f"Only {mapping.diff_limit:,} rows keep their values (`diff_limit`).": diff.evidence_truncated,
+        f"Only {mapping.issue_limit:,} keys are kept (`issue_limit`), so the window stays open.": diff.keys_truncated,
+    }
+    return [sentence for sentence, did in applied.items() if did]

@@ -1,0 +1,112 @@
+"""From what stood after the rechecks, to a status."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from airflow_reconcile.model.cards import PriorIssues, SchemaCard
+from airflow_reconcile.model.results import Counts
+from airflow_reconcile.model.status import Overlay, Status
+from airflow_reconcile.model.suspects import ACCEPTED, AGREED, IN_FLIGHT, OPEN, Suspect, Tally
+
+
+@dataclass
+class Findings:
+    """Takes in a run's suspects, a chunk at a time."""
+
+    evidence_limit: int
+    tally: Tally = field(default_factory=Tally)  # the differences that this run reports
+    fates: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by fate, and state before the run
+    evidence: list[Suspect] = field(default_factory=list)
+    fixed_ids: list[int] = field(default_factory=list)
+    altered: list[Suspect] = field(default_factory=list)  # prior issues whose state or reading is new
+
+    def add(self, suspects: Sequence[Suspect]) -> None:
+        self.fates.update((suspect.fate, suspect.prior and suspect.prior.state) for suspect in suspects)
+        differing = [suspect for suspect in suspects if suspect.fate != AGREED]
+        self.tally.add(suspect.row for suspect in differing if suspect.fate == OPEN and not _is_old_news(suspect))
+        candidates = self.evidence + differing
+        candidates.sort(key=lambda suspect: (suspect.row.cells is None, suspect.fate != OPEN))
+        self.evidence = candidates[: self.evidence_limit]
+        for suspect in suspects:
+            if not (prior := suspect.prior):
+                continue
+            if suspect.fate == AGREED:
+                self.fixed_ids.append(prior.id)
+            elif prior[1:] != (
+                suspect.fate,
+                suspect.row.source_digest,
+                suspect.row.target_digest,
+                suspect.unmoved_runs,
+            ):
+                self.altered.append(suspect)
+
+    def _count(self, fate: str) -> int:
+        return sum(rows for (ending, _), rows in self.fates.items() if ending == fate)
+
+    @property
+    def accepted(self) -> int:
+        return self._count(ACCEPTED)
+
+    @property
+    def in_flight(self) -> int:
+        return self._count(IN_FLIGHT)
+
+    @property
+    def new_issues(self) -> int:
+        return self._count(OPEN) - self.fates[OPEN, OPEN]
+
+    @property
+    def prior(self) -> PriorIssues:
+        resolved, failing = self.fates[AGREED, OPEN], self.fates[OPEN, OPEN]
+        return PriorIssues(rechecked=resolved + failing, resolved=resolved, still_failing=failing)
+
+
+def _is_old_news(suspect: Suspect) -> bool:
+    """An issue that was open already, and lies outside this run's window."""
+    return not suspect.in_window and suspect.prior is not None and suspect.prior.state == OPEN
+
+
+def failure(counts: Counts, by_key: bool) -> Status | None:
+    """`by_key` is False for a keyless or proof-only run, which can only speak of the totals."""
+    if not counts.differing_rows:
+        return None
+    if not by_key:
+        return Status.FAIL_HASH if counts.source_rows == counts.target_rows else Status.FAIL_COUNT
+    return Status.FAIL_COUNT if counts.missing_in_target or counts.missing_in_source else Status.FAIL_FIELD
+
+
+def too_few_rows(rows: int, min_rows: int) -> list[str]:
+    """The sentence that fails the run, if one does."""
+    return [f"The source has {rows:,} rows in scope, and `min_rows` is {min_rows:,}."] if rows < min_rows else []
+
+
+def no_new_data(prior: PriorIssues, open_issues: int) -> Status:
+    return Status.NO_NEW_DATA_OPEN_ISSUES if open_issues and not prior.resolved else Status.NO_NEW_DATA
+
+
+def overlays(schemas: SchemaCard, accepted: int = 0, in_flight: int = 0) -> tuple[Overlay, ...]:
+    causes = {side.cause for side in schemas.unverified}
+    conditions = {
+        Overlay.SCD_INVARIANT_VIOLATED: schemas.scd_violations,
+        Overlay.SCHEMA_DRIFT: any(change.effect == "left_out" for change in schemas.changes),
+        Overlay.SCHEMA_UNVERIFIED: "failed" in causes,
+        Overlay.SCHEMA_NOT_VERIFIABLE: "unsupported" in causes,
+        Overlay.REDUCED_FIDELITY: schemas.reduced_fidelity,
+        Overlay.ACCEPTED_DIFFERENCES: accepted,
+        Overlay.ROWS_IN_FLIGHT: in_flight,
+    }
+    return tuple(overlay for overlay, holds in conditions.items() if holds)
+
+
+def caveats(schemas: SchemaCard) -> list[str]:
+    """What the overlays and the schema badge are about, in sentences."""
+    return [
+        *(f"SCD check {check} failed {count:,} times." for check, count in schemas.scd_violations.items()),
+        *(change.sentence for change in schemas.changes if change.effect in ("halts", "left_out", "not_compared")),
+        *(f"The {side.side}'s schema was not verified: {side.why or side.cause}" for side in schemas.unverified),
+        *(
+            f"{loss.reader} reads the {loss.side}'s column '{loss.column}' with reduced precision. {loss.cure}"
+            for loss in schemas.reduced_fidelity
+        ),
+    ]

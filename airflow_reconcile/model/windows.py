@@ -1,0 +1,171 @@
+"""Which rows a run compares."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple
+
+from airflow_reconcile.model.cards import ReadinessCard, WindowCause
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.results import Window
+from airflow_reconcile.model.run import Request, WindowMode
+from airflow_reconcile.model.state import Scope
+from airflow_reconcile.model.watermark import to_text, to_value
+
+MOVING_MODES = ("incremental", "full")  # these reach the source's newest rows, and move the watermark
+
+
+def _value(text: str) -> Any:
+    """Comparable with any other value of the same watermark."""
+    return to_value(text)
+
+
+def mode_asked(mapping: TableMapping, request: Request) -> WindowMode:
+    return request.parameters.window or mapping.window
+
+
+def fixed_window(mapping: TableMapping, request: Request) -> Window | None:
+    """The window of an explicit or data-interval run."""
+    mode = mode_asked(mapping, request)
+    if mode in MOVING_MODES:
+        return None
+    if not mapping.watermark:
+        raise Refusal(Family.WATERMARK, f"The window '{mode}' needs a `watermark` column to select rows by.")
+    if mode == "explicit":
+        start, end = (_read_bound(bound or "") for bound in (request.parameters.start, request.parameters.end))
+        if type(start) is not type(end) or start > end:
+            raise Refusal(Family.WATERMARK, "An explicit window needs two times or two numbers, the start first.")
+        return Window(start=to_text(start), end=to_text(end))
+    if not request.data_interval or request.data_interval[0] >= request.data_interval[1]:
+        raise Refusal(
+            Family.WATERMARK,
+            "`window: data_interval` needs a DAG run with a data interval, and this run's is missing or empty. "
+            "Schedule the DAG with CronDataIntervalTimetable, or ask for an explicit or a full window.",
+        )
+    return Window(start=to_text(request.data_interval[0]), end=to_text(request.data_interval[1]), include_end=False)
+
+
+def _read_bound(text: str) -> Any:
+    try:
+        if (number := Decimal(text)).is_finite() and abs(number.adjusted()) < 100:
+            return number
+    except InvalidOperation:
+        pass
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise Refusal(Family.WATERMARK, f"The window bound '{text}' is not an ISO 8601 time or a number.") from None
+
+
+def check_kind(window: Window | None, watermark_is_time: bool) -> None:
+    if window and window.start and isinstance(_value(window.start), datetime) != watermark_is_time:
+        kind = "a time" if watermark_is_time else "a number"
+        raise Refusal(Family.WATERMARK, f"The watermark is {kind}, and the window's bounds are not.")
+
+
+class Choice(NamedTuple):
+    mode: WindowMode
+    cause: WindowCause
+    window: Window | None
+    guard: bool = False  # check the rows before the window by key
+
+
+@dataclass(frozen=True)
+class Situation:
+    mapping: TableMapping
+    request: Request
+    scope: Scope
+    noted: ReadinessCard
+    changed: bool  # the mapping is not the one that the scope's issues and watermark come from
+    watermark_is_time: bool
+    now: datetime
+
+
+def choose_window(at: Situation) -> Choice:
+    asked, fixed = mode_asked(at.mapping, at.request), fixed_window(at.mapping, at.request)
+    if not at.mapping.watermark:
+        return Choice("full", "no_watermark", None)
+    if fixed and (asked == "data_interval" or not at.changed):  # a data interval is the whole of its scope
+        return Choice(asked, "asked", fixed)
+    window = Window(
+        # Readiness for an explicit window noted nothing past its end, so a forced full run cannot stop there.
+        end=None if fixed else at.noted.target_ahead or at.noted.source_watermark,
+        include_null=True,
+        future_after=to_text(at.now) if at.watermark_is_time else None,
+    )
+    if cause := _why_full(at):
+        return Choice("full", cause, window if window.end else None)
+    start, widened = _incremental_start(at)
+    guard_due = not at.scope.last_guard_at or at.now - at.scope.last_guard_at >= at.mapping.delete_check_every
+    window = window.model_copy(update={"start": start})
+    return Choice("incremental", "open_window" if widened else "asked", window, guard_due and start is not None)
+
+
+def _why_full(at: Situation) -> WindowCause | None:
+    if at.changed:
+        return "mapping_changed"
+    if mode_asked(at.mapping, at.request) == "full":
+        return "asked"
+    if at.scope.watermark is None:
+        return "first_run"
+    if at.scope.open_window and at.scope.open_window.start is None:
+        return "open_window"
+    return "sweep" if sweep_due(at.mapping, at.scope.last_full_at, at.now) else None
+
+
+def sweep_due(mapping: TableMapping, last_full_at: datetime | None, now: datetime) -> bool:
+    """Each mapping comes due up to a quarter early, by its name, so that those added together drift apart."""
+    if mapping.full_sweep_every is None:
+        return False
+    early = zlib.crc32(mapping.name.encode()) / 2**32 / 4
+    return last_full_at is None or now - last_full_at >= mapping.full_sweep_every * (1 - early)
+
+
+def _incremental_start(at: Situation) -> tuple[str | None, bool]:
+    """Also says whether an open window pushed it back."""
+    # The source's highest falls below the stored watermark when its newest rows are deleted.
+    start = min(_value(mark) for mark in (at.scope.watermark, at.noted.source_watermark) if mark)
+    if at.watermark_is_time:
+        try:
+            start -= at.mapping.lookback
+        except OverflowError:
+            return None, False
+    still_open = at.scope.open_window and at.scope.open_window.start
+    return (still_open, True) if still_open and _value(still_open) < start else (to_text(start), False)
+
+
+def has_moved(before: str | None, after: str | None) -> bool:
+    return after is not None and (before is None or _value(after) > _value(before))
+
+
+def span_seconds(window: Window | None) -> int | None:
+    span = _value(window.end) - _value(window.start) if window and window.start and window.end else None
+    return int(span.total_seconds()) if isinstance(span, timedelta) else None
+
+
+def still_open(before: Window | None, mode: WindowMode, window: Window | None) -> Window | None:
+    """The window that was open before a run, unless that run compared all of it again."""
+    if before is None or window is None or mode != "explicit":  # the other modes always reach back far enough
+        return None
+    if not (before.start and before.end and window.start and window.end) or before.include_null:
+        return before
+    return None if _value(window.start) <= _value(before.start) and _value(before.end) <= _value(window.end) else before
+
+
+def widest(first: Window, second: Window | None) -> Window:
+    if second is None:
+        return first
+    starts, ends = (first.start, second.start), (first.end, second.end)
+    return Window(
+        start=min(filter(None, starts), key=_value) if all(starts) else None,
+        end=max(filter(None, ends), key=_value) if all(ends) else None,
+        include_null=first.include_null or second.include_null,
+    )
+
+
+def too_new(watermark: str | None, due: datetime, now: datetime) -> bool:
+    """Whether a change came after those that are due in the target. A watermark in the future is no excuse."""
+    return watermark is not None and _value(to_text(due)) < _value(watermark) <= _value(to_text(now))
