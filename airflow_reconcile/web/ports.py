@@ -68,7 +68,7 @@ class Controller(Protocol):
     def new_dag_run_id(self, priority: int) -> str: ...
 
     def start(self, request: Request, mappings: Sequence[str]) -> None:
-        """Creates the DAG run that the request names, for these mappings; for all of the DAG's, if there are none."""
+        """Creates the DAG run that the request names, for these mappings only."""
 
     def stop(self, run: Run) -> None:
         """Stops the run's tasks, and no others."""

@@ -1,0 +1,130 @@
+"""Paged and filtered lists of runs, for the pages and the REST API."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select, true
+
+from airflow_reconcile.model.run import Run, Trigger
+from airflow_reconcile.model.settings import nearest
+from airflow_reconcile.model.status import WORDING, Overlay, Reason, Status
+from airflow_reconcile.store import runs, tables
+
+Item = TypeVar("Item")
+Condition = ColumnElement[bool]
+_RUN = tables.runs.c
+_CONFIG_REFUSAL = "config_refusal"
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    total: int
+    limit: int
+    offset: int
+
+    def map(self, convert: Callable[[Item], Any]) -> "Page[Any]":
+        return Page(items=list(map(convert, self.items)), total=self.total, limit=self.limit, offset=self.offset)
+
+
+class Paging(BaseModel):
+    # A misspelt filter must not quietly list everything.
+    model_config = ConfigDict(extra="forbid", str_max_length=1000)
+
+    limit: int = Field(50, ge=1, le=200)
+    offset: int = Field(0, ge=0, le=10**9)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """A form sends its empty fields too."""
+        return {name: value for name, value in data.items() if value != ""}
+
+    def page(self, items: Sequence[Item], total: int) -> Page[Item]:
+        return Page(items=list(items), total=total, limit=self.limit, offset=self.offset)
+
+    def cut(self, everything: Sequence[Item]) -> Page[Item]:
+        return self.page(everything[self.offset : self.offset + self.limit], len(everything))
+
+
+class Reach(NamedTuple):
+    """The DAGs whose runs someone may see."""
+
+    dags: Collection[str] | None = None  # None: all, also those that are gone
+    outside_dags: bool = True  # runs made on the command line
+
+    def covers(self, dag_id: str | None) -> bool:
+        return self.dags is None or (self.outside_dags if dag_id is None else dag_id in self.dags)
+
+    def condition(self, table: Table) -> Condition:
+        if self.dags is None:
+            return true()
+        # An expression, so that the planner walks the index by time and does not sort every run of those DAGs.
+        return func.coalesce(table.c.dag_id, "").in_([*self.dags, *([""] if self.outside_dags else [])])
+
+
+def _known_display_status(name: str) -> str:
+    if name != _CONFIG_REFUSAL and name not in WORDING:
+        raise ValueError(f"'{name}' is not a status; the nearest is '{nearest(name, map(str, WORDING))}'")
+    return str(Status.CONFIG_ERROR) if name == _CONFIG_REFUSAL else name
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("the time is out of range") from None
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class RunFilter(Paging):
+    mapping: str | None = None
+    group: str | None = None
+    status: Status | None = None
+    display_status: Annotated[str, AfterValidator(_known_display_status)] | None = Field(
+        None, description=f"The status as shown: {', '.join(WORDING)} or {_CONFIG_REFUSAL}"
+    )
+    drift: bool | None = Field(None, description="Whether the schema differed from the baseline")
+    trigger: Trigger | None = None
+    connection: str | None = Field(None, description="Of either side")
+    since: Moment | None = Field(None, description="Asked for at or after this time; UTC unless it has an offset")
+    until: Moment | None = Field(None, description="Asked for at or before this time")
+    search: str | None = Field(None, description="Part of the name of either table, or of the mapping")
+    dag_id: str | None = None
+    dag_run_id: str | None = None
+
+    def conditions(self) -> Iterator[Condition]:
+        for name in ("mapping", "group", "status", "drift", "trigger", "dag_id", "dag_run_id"):
+            if (value := getattr(self, name)) is not None:
+                yield _RUN[name] == value
+        if self.display_status == Overlay.SCHEMA_UNVERIFIED:
+            halted = (_RUN.status == Status.SCHEMA_DRIFT_ERROR) & (_RUN.reason == Reason.SCHEMA_UNVERIFIED)
+            yield (_RUN.display_status == self.display_status) | halted
+        elif self.display_status:
+            yield _RUN.display_status == self.display_status
+        if self.connection:
+            yield (_RUN.source_connection == self.connection) | (_RUN.target_connection == self.connection)
+        if self.since:
+            yield _RUN.requested_at >= self.since
+        if self.until:
+            yield _RUN.requested_at <= self.until
+        if self.search:
+            names = _RUN.source_label, _RUN.target_label, _RUN.mapping
+            yield or_(*(name.icontains(self.search.strip(), autoescape=True) for name in names))
+
+
+def paged(db: Connection, query: Select[Any], paging: Paging) -> Page[Any]:
+    rows = db.execute(query.limit(paging.limit).offset(paging.offset)).all()
+    if len(rows) < paging.limit and (rows or not paging.offset):
+        return paging.page(rows, paging.offset + len(rows))
+    counting = query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None)
+    return paging.page(rows, db.execute(counting).scalar_one())
+
+
+def list_runs(db: Connection, reach: Reach, wanted: RunFilter) -> Page[Run]:
+    """Newest first."""
+    query = select(tables.runs).where(reach.condition(tables.runs), *wanted.conditions())
+    return paged(db, query.order_by(_RUN.requested_at.desc(), _RUN.seq.desc()), wanted).map(runs.from_row)

@@ -1,0 +1,106 @@
+"""What the overview shows of many mappings and groups at once. Only the columns that it needs are read."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from statistics import median
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import Connection, Row, Select, bindparam, select
+
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.model.state import MappingState
+from airflow_reconcile.model.status import FAILS, VERDICTS, Summary
+from airflow_reconcile.store import runs, tables
+from airflow_reconcile.store.browse import Page, Paging, Reach, paged
+
+_RUN = tables.runs.c
+_MAPPING = tables.mappings.c
+_GROUP = tables.group_runs.c
+_NEWEST_FIRST = _RUN.requested_at.desc(), _RUN.seq.desc()
+_LATEST = tables.mappings.join(tables.runs, _RUN.id == _MAPPING.latest_run_id)
+_OUTCOME = _RUN["id", "mapping", "status", "reason", "activity", "overlays", "open_issues", "resolved_issues"]
+
+
+class Outcome(Summary):
+    """A run's status, without its counts."""
+
+    requested_at: datetime
+
+
+def _outcome(row: Row[Any]) -> Outcome:
+    return Outcome.model_validate(row._asdict())
+
+
+def _newest_outcomes(reach: Reach, count: int) -> Select[Any]:
+    return (
+        select(*_OUTCOME, _RUN.requested_at).where(reach.condition(tables.runs)).order_by(*_NEWEST_FIRST).limit(count)
+    )
+
+
+def mapping_states(db: Connection) -> list[MappingState]:
+    """Without the definitions, pairings and baselines, which are large."""
+    columns = _MAPPING["name", "group", "dag_id", "last_proven_at", "open_issues", "schema_changes", "paused"]
+    return [MappingState.model_validate(row._asdict()) for row in db.execute(select(*columns))]
+
+
+def latest_runs(db: Connection, reach: Reach) -> dict[str, Run]:
+    rows = db.execute(select(tables.runs).select_from(_LATEST).where(reach.condition(tables.runs)))
+    return {row.mapping: runs.from_row(row) for row in rows}
+
+
+def connections(db: Connection, reach: Reach) -> list[str]:
+    """Those that the latest runs used."""
+    query = select(_RUN.source_connection, _RUN.target_connection).select_from(_LATEST).distinct()
+    return sorted({name for row in db.execute(query.where(reach.condition(tables.runs))) for name in row if name})
+
+
+def recent_outcomes(db: Connection, reach: Reach, names: Iterable[str], count: int) -> dict[str, list[Outcome]]:
+    """Each mapping's last runs, newest first."""
+    query = _newest_outcomes(reach, count).where(_RUN.mapping == bindparam("name"))
+    return {name: list(map(_outcome, db.execute(query, {"name": name}))) for name in names}
+
+
+def verdict_tones(db: Connection, reach: Reach, count: int) -> Counter[str]:
+    """How many of the last runs reached a green, an amber and a red verdict."""
+    outcomes = map(_outcome, db.execute(_newest_outcomes(reach, count)))
+    return Counter(outcome.tone for outcome in outcomes if outcome.has_verdict)
+
+
+def failed_runs(db: Connection, reach: Reach, count: int) -> list[Outcome]:
+    """The last runs that found a difference. One query a status, so that each reads its index in order."""
+    query = _newest_outcomes(reach, count)
+    found = [_outcome(row) for status in FAILS for row in db.execute(query.where(_RUN.status == status))]
+    return sorted(found, key=lambda outcome: outcome.requested_at, reverse=True)[:count]
+
+
+def last_begun(db: Connection, mapping: str, dag_id: str | None) -> str | None:
+    """The newest run that holds the mapping as rendered: not a queued one, nor one of a DAG that claims its name."""
+    own = _RUN.dag_id.is_(None) | (_RUN.dag_id == dag_id)
+    query = select(_RUN.id).where(_RUN.mapping == mapping, _RUN.started_at.is_not(None), own)
+    return db.scalar(query.order_by(*_NEWEST_FIRST).limit(1))
+
+
+def usual_seconds(db: Connection, run: Run) -> float | None:
+    """How long the mapping's recent runs of this kind took."""
+    query = select(_RUN.started_at, _RUN.ended_at, _RUN.status, _RUN.window_mode).where(_RUN.mapping == run.mapping)
+    seconds = [
+        (row.ended_at - row.started_at).total_seconds()
+        for row in db.execute(query.order_by(*_NEWEST_FIRST).limit(20))
+        if row.status in VERDICTS and run.window_mode in (None, row.window_mode)
+    ]
+    return median(seconds) if seconds else None
+
+
+class GroupFilter(Paging):
+    limit: int = Field(25, ge=1, le=200)
+    name: str | None = None
+    dag_id: str | None = None
+
+
+def group_run_ids(db: Connection, reach: Reach, wanted: GroupFilter) -> Page[str]:
+    """Newest first."""
+    conditions = [_GROUP[name] == value for name in ("name", "dag_id") if (value := getattr(wanted, name))]
+    query = select(_GROUP.id).where(reach.condition(tables.group_runs), *conditions)
+    return paged(db, query.order_by(_GROUP.requested_at.desc(), _GROUP.id), wanted).map(lambda row: row.id)

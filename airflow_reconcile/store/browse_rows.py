@@ -1,0 +1,56 @@
+"""Paged and filtered lists of differing rows: a run's evidence, and a mapping's issues."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+from sqlalchemy import Connection, func, or_, select
+
+from airflow_reconcile.model.issues import Evidence, Issue
+from airflow_reconcile.model.results import Mismatch
+from airflow_reconcile.store import evidence, issues, tables
+from airflow_reconcile.store.browse import Condition, Page, Paging, paged
+
+_EVIDENCE = tables.evidence.c
+_ISSUE = tables.issues.c
+
+
+def _spellings(text: str) -> set[str]:
+    """The ways in which a JSON text may hold this string."""
+    return {json.dumps(text), json.dumps(text, ensure_ascii=False)}
+
+
+class EvidenceFilter(Paging):
+    limit: int = Field(25, ge=1, le=200)
+    kind: Mismatch | None = None
+    column: str | None = Field(None, description="Rows in which this source column differs")
+    key: str | None = Field(None, description="Part of the key")
+    row: int | None = Field(None, ge=0, lt=2**31, description="One row, by its `seq`")
+
+    def conditions(self) -> Iterator[Condition]:
+        if self.row is not None:
+            yield _EVIDENCE.seq == self.row
+        if self.kind:
+            yield _EVIDENCE.kind == self.kind
+        if self.column:  # not LIKE, which ignores case in SQLite
+            listed = _EVIDENCE["columns"]
+            yield or_(*(func.replace(listed, name, "") != listed for name in _spellings(self.column)))
+        if self.key:
+            yield or_(*(_EVIDENCE.key.icontains(part[1:-1], autoescape=True) for part in _spellings(self.key)))
+
+
+class IssueFilter(Paging):
+    limit: int = Field(25, ge=1, le=200)
+    state: Literal["open", "in_flight", "accepted", "resolved", "superseded"] = "open"
+
+
+def list_evidence(db: Connection, run_id: str, wanted: EvidenceFilter) -> Page[Evidence]:
+    query = select(tables.evidence).where(_EVIDENCE.run_id == run_id, *wanted.conditions())
+    return paged(db, query.order_by(_EVIDENCE.seq), wanted).map(evidence.from_row)
+
+
+def list_issues(db: Connection, mapping: str, wanted: IssueFilter) -> Page[Issue]:
+    """Oldest first."""
+    query = select(tables.issues).where(_ISSUE.mapping == mapping, _ISSUE.state == wanted.state)
+    return paged(db, query.order_by(_ISSUE.id), wanted).map(issues.from_row)

@@ -1,0 +1,146 @@
+"""Every change that the REST API makes, and through it the pages. The lifecycle audits each in the store."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from airflow_reconcile.lifecycle import accepting, control
+from airflow_reconcile.lifecycle.context import Context, Sighting
+from airflow_reconcile.lifecycle.errors import WrongState
+from airflow_reconcile.lifecycle.opening import stored_mapping
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.groups import GroupRun
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.run import Request, Run, Trigger
+from airflow_reconcile.model.status import UNFINISHED
+from airflow_reconcile.model.windows import fixed_window
+from airflow_reconcile.store import audit, browse_overview
+from airflow_reconcile.web.orders import AcceptOrder, TriggerOrder
+from airflow_reconcile.web.ports import HostError, Right
+from airflow_reconcile.web.visit import Known, Visit
+
+
+class Started(NamedTuple):
+    request: Request
+    run: Run | None  # None where the DAG itself finds the tables
+
+
+def can_cancel(visit: Visit, run: Run) -> bool:
+    return run.live and visit.may(Right.EDIT, run.dag_id)
+
+
+def can_restart(visit: Visit, run: Run) -> bool:
+    return bool(run.dag_id) and visit.may(Right.EDIT, run.dag_id) and control.can_restart(visit.desk, run)
+
+
+def can_delete(visit: Visit, run: Run) -> bool:
+    return run.status in UNFINISHED and visit.may(Right.DELETE, run.dag_id)
+
+
+def can_rerun(visit: Visit, group: GroupRun) -> bool:
+    return visit.may(Right.EDIT, group.dag_id) and not _why_not_rerun(visit, group)
+
+
+def _why_not_rerun(visit: Visit, group: GroupRun) -> str | None:
+    if any(run.live for run in group.runs):
+        return "The group is still running."
+    return visit.cannot_start(group.dag_id) if group.not_passed else "Every table of the group passed."
+
+
+def trigger(visit: Visit, name: str, order: TriggerOrder, how: Trigger) -> Started:
+    mapping = visit.mapping(name, Right.EDIT)
+    if order.bypass_readiness:
+        visit.require_admin("bypass readiness")
+    if mapping.cannot_trigger:
+        raise WrongState(mapping.cannot_trigger)
+    request = _request(visit, mapping.dag_id, order, how)
+    if mapping.whole_schema:
+        if order.bypass_readiness:
+            raise Refusal(Family.OTHER, "Readiness is bypassed for one table at a time, not for a whole schema.")
+        return _start_tables(visit, request, [name], "trigger")
+    if order.window == "explicit":  # refused now, rather than as a run
+        fixed_window(TableMapping.model_construct(watermark=mapping.definition.get("watermark")), request)
+    run = control.request_run(visit.desk, name, request)
+    if run.live:
+        try:
+            visit.controller.start(request, [name])
+        except HostError as error:
+            control.settle_as(visit.desk, run, Sighting.GONE, error.message)
+            raise
+    visit.audit("trigger", run, **order.model_dump(exclude_defaults=True))
+    return Started(request, run)
+
+
+def rerun_group(visit: Visit, group_run_id: str, how: Trigger) -> Started:
+    """Starts a new DAG run for the tables that did not pass."""
+    group = visit.group_run(group_run_id, Right.EDIT)
+    if problem := _why_not_rerun(visit, group):
+        raise WrongState(problem)
+    order = TriggerOrder(notes=f"Rerun of the tables of {group.name} that did not pass.")
+    return _start_tables(visit, _request(visit, group.dag_id, order, how), group.not_passed, "rerun")
+
+
+def _request(visit: Visit, dag_id: str | None, order: TriggerOrder, how: Trigger) -> Request:
+    return Request(
+        trigger=how,
+        requested_by=visit.user,
+        parameters=order.parameters,
+        dag_id=dag_id,
+        dag_run_id=visit.controller.new_dag_run_id(order.priority),
+        **order.model_dump(include={"priority", "notes", "bypass_readiness"}),
+    )
+
+
+def _start_tables(visit: Visit, request: Request, names: Sequence[str], action: str) -> Started:
+    visit.controller.start(request, names)
+    with visit.store.write() as db:
+        audit.record(db, visit.user, action, dag_id=request.dag_id, dag_run_id=request.dag_run_id)
+    visit.authoriser.audit(action, request.dag_id, {"dag_run_id": request.dag_run_id})
+    return Started(request, None)
+
+
+def cancel(visit: Visit, run_id: str, reason: str | None) -> Run:
+    run = visit.run(run_id, Right.EDIT)
+    run = control.cancel(visit.desk, run.id, visit.user, reason, visit.controller.stop if run.dag_id else None)
+    visit.audit("cancel", run, reason=reason)
+    return run
+
+
+def restart(visit: Visit, run_id: str) -> Run:
+    run = visit.run(run_id, Right.EDIT)
+    if not run.dag_id:
+        raise WrongState("This run was made on the command line. Run it again there.")
+    run = control.restart(visit.desk, run.id, visit.user, visit.controller.resume)
+    visit.audit("restart", run)
+    return run
+
+
+def delete(visit: Visit, run_id: str) -> None:
+    run = visit.run(run_id, Right.DELETE)
+    control.delete(visit.desk, run.id, visit.user)
+    visit.audit("delete", run)
+
+
+def accept(visit: Visit, name: str, order: AcceptOrder) -> int:
+    mapping = visit.mapping(name, Right.EDIT)
+    count = accepting.accept(visit.desk, name, visit.user, order.reason, order.until, ids=order.ids, keys=order.keys)
+    visit.authoriser.audit("accept", mapping.dag_id, {"mapping": name, "issues": count})
+    return count
+
+
+def accept_schema(visit: Visit, name: str) -> str | None:
+    """Returns what the next run will refuse, if the mapping needs an edit too."""
+    mapping = visit.mapping(name, Right.EDIT)
+    with _context(visit, mapping) as context:
+        warning = accepting.accept_schema(context, visit.user)
+    visit.authoriser.audit("accept_schema", mapping.dag_id, {"mapping": name})
+    return warning
+
+
+def _context(visit: Visit, mapping: Known) -> Context:
+    with visit.store.read() as db:
+        run_id = browse_overview.last_begun(db, mapping.name, mapping.dag_id)
+    if run_id is None:
+        raise WrongState(f"{mapping.name} has not run yet.")
+    return Context(visit.store, stored_mapping(visit.store, run_id), resolver=visit.resolver)

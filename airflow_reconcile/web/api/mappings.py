@@ -1,0 +1,60 @@
+"""REST: mappings and their issues."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from airflow_reconcile.model.issues import Issue
+from airflow_reconcile.model.run import Trigger
+from airflow_reconcile.store.browse import Page
+from airflow_reconcile.store.browse_rows import IssueFilter
+from airflow_reconcile.web import actions, reading
+from airflow_reconcile.web.addresses import Addresses
+from airflow_reconcile.web.api.shapes import Accepted, MappingDetail, MappingObject, SchemaAccepted, Started
+from airflow_reconcile.web.guards import has_token
+from airflow_reconcile.web.orders import AcceptOrder, TriggerOrder
+from airflow_reconcile.web.visit import Visiting
+
+router = APIRouter(prefix="/mappings", tags=["Mappings"])
+
+
+def trigger_of(request: Request) -> Trigger:
+    """The pages call with Airflow's cookie, and programs with a token."""
+    return Trigger.API if has_token(request) else Trigger.MANUAL
+
+
+@router.get("")
+def list_mappings(visit: Visiting, wanted: Annotated[reading.MappingFilter, Query()]) -> Page[MappingObject]:
+    """Those that need attention come first. A mapping is listed as soon as a DAG declares it."""
+    lines = reading.mapping_lines(visit, filter(wanted.takes, reading.known_mappings(visit)))
+    return wanted.cut(lines).map(MappingObject.of)
+
+
+@router.get("/{name}")
+def get_mapping(visit: Visiting, name: str) -> MappingDetail:
+    line = reading.mapping_line(visit, name)
+    return MappingDetail.of(line, definition=line.mapping.definition, pairing=line.mapping.state.pairing)
+
+
+@router.post("/{name}/trigger", status_code=201)
+def trigger_run(visit: Visiting, request: Request, name: str, order: TriggerOrder | None = None) -> Started:
+    """Starts the mapping's DAG, which must be unpaused."""
+    return Started.of(actions.trigger(visit, name, order or TriggerOrder(), trigger_of(request)), Addresses(request))
+
+
+@router.get("/{name}/issues")
+def list_issues(visit: Visiting, name: str, wanted: Annotated[IssueFilter, Query()]) -> Page[Issue]:
+    """Oldest first. They hold keys, so this needs the right to edit."""
+    return reading.list_issues(visit, visit.mapping(name), wanted)
+
+
+@router.post("/{name}/issues/accept")
+def accept_issues(visit: Visiting, name: str, order: AcceptOrder) -> Accepted:
+    """An accepted difference passes the gate, amber, until it expires or its values change."""
+    return Accepted(accepted=actions.accept(visit, name, order))
+
+
+@router.post("/{name}/accept-schema")
+def accept_schema(visit: Visiting, name: str) -> SchemaAccepted:
+    """Reads both live schemas as the new baseline."""
+    return SchemaAccepted(warning=actions.accept_schema(visit, name))

@@ -1,0 +1,73 @@
+"""REST: runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from airflow_reconcile.model.issues import Evidence
+from airflow_reconcile.store import runs
+from airflow_reconcile.store.browse import Page, Paging, RunFilter
+from airflow_reconcile.store.browse_rows import EvidenceFilter
+from airflow_reconcile.web import actions, reading
+from airflow_reconcile.web.api.shapes import DecisionObject, RunDetail, RunObject
+from airflow_reconcile.web.orders import CancelOrder
+from airflow_reconcile.web.ports import Right
+from airflow_reconcile.web.visit import Visiting
+
+router = APIRouter(prefix="/runs", tags=["Runs"])
+
+
+class DecisionPaging(Paging):
+    limit: int = Field(200, ge=1, le=200)
+
+
+@router.get("")
+def list_runs(visit: Visiting, wanted: Annotated[RunFilter, Query()]) -> Page[RunObject]:
+    """Newest first. The filters combine."""
+    return reading.list_runs(visit, wanted).map(RunObject.of)
+
+
+@router.get("/{run_id}")
+def get_run(visit: Visiting, run_id: str) -> RunDetail:
+    run = visit.run(run_id)
+    with visit.store.read() as db:
+        steps, cards = runs.steps(db, run.id), runs.cards(db, run.id)
+    return RunDetail.of(
+        run,
+        meaning=run.meaning,
+        next_step=run.next_step,
+        match_percent=run.match_percent,
+        detail=run.detail if visit.may(Right.EDIT, run.dag_id) else None,
+        steps=steps,
+        cards=cards.model_dump(mode="json", exclude={"readiness": {"state"}}),
+    )
+
+
+@router.get("/{run_id}/decisions")
+def list_decisions(visit: Visiting, run_id: str, paging: Annotated[DecisionPaging, Query()]) -> Page[DecisionObject]:
+    return reading.list_decisions(visit, visit.run(run_id), paging).map(DecisionObject.model_validate)
+
+
+@router.get("/{run_id}/evidence")
+def list_evidence(visit: Visiting, run_id: str, wanted: Annotated[EvidenceFilter, Query()]) -> Page[Evidence]:
+    """The rows that differ. `cells` maps a column to its source and target values. Needs the right to edit."""
+    return reading.list_evidence(visit, visit.run(run_id), wanted)
+
+
+@router.post("/{run_id}/cancel")
+def cancel_run(visit: Visiting, run_id: str, order: CancelOrder | None = None) -> RunObject:
+    """Stops the run's tasks and queries, and no others."""
+    return RunObject.of(actions.cancel(visit, run_id, order.reason if order else None))
+
+
+@router.post("/{run_id}/restart")
+def restart_run(visit: Visiting, run_id: str) -> RunObject:
+    """Runs the unfinished steps of a mapping's latest run again, if it was cancelled or met a system error."""
+    return RunObject.of(actions.restart(visit, run_id))
+
+
+@router.delete("/{run_id}", status_code=204)
+def delete_run(visit: Visiting, run_id: str) -> None:
+    """Only a run that was cancelled or met a system error."""
+    actions.delete(visit, run_id)

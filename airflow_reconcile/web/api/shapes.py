@@ -1,0 +1,186 @@
+"""What the REST API answers, for its OpenAPI description."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from airflow_reconcile.model.cards import SchemaChange
+from airflow_reconcile.model.groups import GroupRun
+from airflow_reconcile.model.results import Counts, Pairing
+from airflow_reconcile.model.run import Run, Step, Trigger
+from airflow_reconcile.model.status import Status
+from airflow_reconcile.web import actions, reading
+from airflow_reconcile.web.addresses import Addresses
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem, "description": meaning}
+    for status, meaning in {
+        401: "There is no user",
+        403: "The user lacks the right, or the request came from another site",
+        404: "There is no such run, mapping or group run",
+        409: "Its state does not allow this",
+        413: "The body is too large",
+        422: "The input is wrong",
+        503: "The store cannot be reached",
+    }.items()
+}
+
+
+class Display(BaseModel):
+    headline: str
+    qualifier: str
+
+
+class RunObject(BaseModel):
+    """The object that `airflow-reconcile run --json` prints. These are its main fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    mapping: str
+    status: Status
+    reason: str | None = Field(description="The hold reason, refusal family or error category")
+    display: Display
+    display_status: str
+    counts: Counts
+    open_issues: int
+    message: str | None
+    trigger: Trigger
+    requested_by: str | None
+    dag_id: str | None
+    dag_run_id: str | None
+
+    @classmethod
+    def of(cls, run: Run, **more: Any) -> Self:
+        return cls.model_validate({**run.to_json(), **more})
+
+
+class RunDetail(RunObject):
+    meaning: str
+    next_step: str
+    match_percent: float | None
+    detail: str | None = Field(description="An error's full text. It may hold values, so it needs the right to edit")
+    steps: list[Step]
+    cards: dict[str, Any] = Field(description="What the run found, by subject")
+
+
+class DecisionObject(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    seq: int
+    at: datetime
+    phase: str
+    code: str
+    label: str
+    facts: dict[str, Any] = Field(description="Counts, flags and codes: never a name or a value")
+
+
+class Started(BaseModel):
+    dag_id: str | None
+    dag_run_id: str | None
+    run: RunObject | None = Field(description="Null where the DAG itself finds the tables")
+    page: str = Field(description="Where to watch it")
+
+    @classmethod
+    def of(cls, started: actions.Started, to: Addresses) -> Self:
+        request, run = started
+        where = {"dag_id": request.dag_id, "dag_run_id": request.dag_run_id}
+        page = to.page("runs", run.id) if run else to.page("dag-run", **where)
+        return cls(**where, run=RunObject.of(run) if run else None, page=page)
+
+
+class MappingObject(BaseModel):
+    name: str
+    group: str | None
+    dag_id: str | None
+    enabled: bool = Field(description="Whether an unpaused DAG declares it")
+    open_issues: int
+    last_proven_at: datetime | None
+    schema_changes: tuple[SchemaChange, ...] = Field(description="Those that await review")
+    latest_run: RunObject | None
+
+    @classmethod
+    def of(cls, line: reading.MappingLine, **more: Any) -> Self:
+        mapping, state = line.mapping, line.mapping.state
+        return cls(
+            name=mapping.name,
+            group=mapping.group,
+            dag_id=mapping.dag_id,
+            enabled=not mapping.cannot_trigger,
+            open_issues=state.open_issues,
+            last_proven_at=state.last_proven_at,
+            schema_changes=state.schema_changes or (),
+            latest_run=RunObject.of(line.latest) if line.latest else None,
+            **more,
+        )
+
+
+class MappingDetail(MappingObject):
+    definition: dict[str, Any]
+    pairing: Pairing | None
+
+
+class Accepted(BaseModel):
+    accepted: int
+
+
+class SchemaAccepted(BaseModel):
+    warning: str | None = Field(description="What the next run will refuse, if the mapping needs an edit too")
+
+
+class Tally(BaseModel):
+    total: int
+    done: int
+    failed: int
+
+
+class GroupObject(BaseModel):
+    id: str
+    name: str
+    status: str = Field(description="Running, Completed, Partially failed, Failed, Skipped or Cancelled")
+    dag_id: str | None
+    dag_run_id: str | None
+    requested_at: datetime
+    tables: Tally
+
+    @classmethod
+    def of(cls, group: GroupRun) -> Self:
+        named = {name: getattr(group, name) for name in GroupObject.model_fields.keys() - {"tables"}}
+        return cls(**named, tables=Tally(total=group.total, done=group.done, failed=group.failed))
+
+
+class GroupDetail(GroupObject):
+    mappings: list[str]
+    runs: list[RunObject]
+
+
+class ClaimObject(BaseModel):
+    run_id: str | None = Field(description="Null for a run of a DAG that the user may not read")
+    mapping: str | None
+    units: int
+    priority: int
+    since: datetime
+
+    @classmethod
+    def of(cls, claim: reading.Claim) -> Self:
+        row, run = claim
+        named = {"run_id": run.id if run else None, "mapping": run.mapping if run else None}
+        return cls(**named, units=row.units, priority=row.priority, since=row.since)
+
+
+class LockObject(BaseModel):
+    name: str
+    capacity: int
+    holders: list[ClaimObject]
+    queue: list[ClaimObject]
+
+    @classmethod
+    def of(cls, lock: reading.Lock) -> Self:
+        holders, queue = (list(map(ClaimObject.of, claims)) for claims in (lock.holders, lock.queue))
+        return cls(name=lock.name, capacity=lock.capacity, holders=holders, queue=queue)

@@ -1,0 +1,53 @@
+"""The bodies of the requests that change something."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from airflow_reconcile.model.run import Depth, Parameters
+from airflow_reconcile.model.settings import Settings
+from airflow_reconcile.store.browse import Moment
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+MOST_ISSUES = 10_000
+
+
+class TriggerOrder(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    window: Literal["incremental", "full", "explicit"] | None = Field(None, description="By default, the mapping's")
+    start: str | None = Field(None, description="Of an explicit window: an ISO 8601 time, or a number")
+    end: str | None = None
+    depth: Depth | None = None
+    priority: Literal[25, 50, 75, 100] = Field(50, description="Higher goes first when slots are short")
+    notes: str | None = Field(None, max_length=10_000)
+    bypass_readiness: bool = Field(False, description="For administrators")
+
+    @property
+    def parameters(self) -> Parameters:
+        return Parameters(window=self.window, start=self.start, end=self.end, depth=self.depth)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _ = self.parameters
+        return self
+
+
+class CancelOrder(Settings):
+    reason: Reason | None = None
+
+
+class AcceptOrder(Settings):
+    """Names the issues in exactly one way, so that a forgotten field never accepts them all."""
+
+    reason: Reason
+    until: Moment | None = Field(None, description="When the issues open again; by default never")
+    ids: list[Annotated[int, Field(ge=0, lt=2**63)]] | None = Field(None, min_length=1, max_length=MOST_ISSUES)
+    keys: list[list[str | None]] | None = Field(None, min_length=1, max_length=MOST_ISSUES)
+    all: bool = Field(False, description="Every open issue of the mapping")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(map(bool, (self.ids, self.keys, self.all))) != 1:
+            raise ValueError("give exactly one of `ids`, `keys` and `all`")
+        return self

@@ -1,0 +1,1 @@
+"""The pages. They only read: their dialogs call the REST API."""

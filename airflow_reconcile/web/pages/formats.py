@@ -1,0 +1,86 @@
+"""Numbers, durations and times as people read them."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from airflow_reconcile.model.run import utcnow
+
+NOTHING = "\N{EN DASH}"
+_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
+
+
+def number(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:.2f}%"
+
+
+def duration(seconds: float | None) -> str:
+    """In its two largest units."""
+    if seconds is None:
+        return NOTHING
+    if seconds < 59.9:
+        return f"{seconds:.2f}s" if seconds < 1 else f"{seconds:.1f}s"
+    parts, rest = [], round(seconds)
+    for unit, length in _UNITS:
+        amount, rest = divmod(rest, length)
+        if amount or parts:
+            parts.append(f"{amount}{unit}")
+    return " ".join(parts[:2])
+
+
+def words(code: str | None) -> str:
+    return str(code).upper() if code in ("api", "tls") else (code or NOTHING).replace("_", " ").capitalize()
+
+
+def when(moment: datetime | None, show: str = "full") -> Markup:
+    """The script rewrites it in the viewer's zone. `show` is full, clock or age."""
+    if moment is None:
+        return Markup(NOTHING)
+    moment = moment.astimezone(UTC)
+    if show == "age":
+        age = (utcnow() - moment).total_seconds()
+        text = "just now" if age < 60 else f"{duration(age).split()[0]} ago"
+    else:
+        text = moment.strftime("%H:%M:%S UTC" if show == "clock" else "%Y-%m-%d %H:%M:%S UTC")
+    return Markup('<time datetime="{}" data-show="{}">{}</time>').format(moment.isoformat(), show, text)
+
+
+def is_time(watermark: str | None) -> bool:
+    return "-" in (watermark or "")[1:]
+
+
+def watermark(text: str | None) -> str:
+    """A time in the viewer's zone, or a number as it is."""
+    try:
+        return when(datetime.fromisoformat(text).replace(tzinfo=UTC)) if text and is_time(text) else text or NOTHING
+    except ValueError:
+        return str(text)
+
+
+def prose(text: str | None) -> Markup:
+    """Our messages put the names of settings and commands between backticks."""
+    parts = (text or "").split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
+def fact(value: Any) -> str:
+    """One of a decision's facts."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{round(value, 2):,}"
+    return str(value).replace("_", " ")
+
+
+FILTERS = {each.__name__: each for each in (number, counted, percent, duration, words, when, watermark, prose, fact)}

@@ -1,0 +1,121 @@
+"""The pages that list many things: the overview, runs, groups and locks."""
+
+from collections import Counter
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from airflow_reconcile.model.run import Trigger
+from airflow_reconcile.model.status import WORDING, Display
+from airflow_reconcile.store import browse_overview
+from airflow_reconcile.store.browse import Paging, RunFilter
+from airflow_reconcile.store.browse_overview import GroupFilter
+from airflow_reconcile.web import actions, reading
+from airflow_reconcile.web.addresses import Addresses
+from airflow_reconcile.web.pages.formats import words
+from airflow_reconcile.web.pages.rendering import render
+from airflow_reconcile.web.visit import Known, Visiting
+
+router = APIRouter()
+STRIP_RUNS = 14
+PASS_RATE_RUNS = 1000
+
+
+def _status_choices() -> dict[str, str]:
+    """A headline stands alone where no other status shares it, since its qualifier then varies."""
+    shared = Counter(wording.headline for wording in WORDING.values())
+    choices = {
+        str(name): str(Display(headline, qualifier.removesuffix(" passed"))) if shared[headline] > 1 else headline
+        for name, (headline, qualifier, *_) in WORDING.items()
+    }
+    return dict(sorted(choices.items(), key=lambda choice: choice[1]))
+
+
+def _groups(mappings: list[Known]) -> list[str]:
+    return sorted({mapping.group for mapping in mappings if mapping.group})
+
+
+@router.get("/")
+def overview(request: Request, visit: Visiting, wanted: Annotated[reading.MappingFilter, Query()]) -> Response:
+    mappings = reading.known_mappings(visit)
+    lines = reading.mapping_lines(visit, mappings)
+    page = wanted.cut([line for line in lines if wanted.takes(line.mapping)])
+    with visit.store.read() as db:
+        names = [line.mapping.name for line in page.items]
+        strips = browse_overview.recent_outcomes(db, visit.reach, names, STRIP_RUNS)
+        verdicts = browse_overview.verdict_tones(db, visit.reach, PASS_RATE_RUNS)
+    return render(
+        request,
+        "overview.html",
+        wanted=wanted,
+        page=page,
+        strips=strips,
+        verdicts=verdicts,
+        tones=Counter(line.tone for line in lines),
+        open_issues=[mapping.state.open_issues for mapping in mappings if mapping.state.open_issues],
+        groups=_groups(mappings),
+    )
+
+
+class RunsQuery(RunFilter):
+    run: str | None = None
+
+
+@router.get("/runs")
+def runs(request: Request, visit: Visiting, wanted: Annotated[RunsQuery, Query()]) -> Response:
+    if wanted.run:
+        return RedirectResponse(Addresses(request).page("runs", wanted.run))
+    page = reading.list_runs(visit, wanted)
+    mappings = [each for each in reading.known_mappings(visit) if wanted.dag_id in (None, each.dag_id)]
+    with visit.store.read() as db:
+        connections = browse_overview.connections(db, visit.reach)
+    return render(
+        request,
+        "runs.html",
+        wanted=wanted,
+        filtered=bool(wanted.model_dump(exclude_none=True, exclude={"limit", "offset", "dag_id"})),
+        page=page,
+        cancellable={run.id for run in page.items if actions.can_cancel(visit, run)},
+        deletable={run.id for run in page.items if actions.can_delete(visit, run)},
+        mappings=[mapping.name for mapping in mappings],
+        groups=_groups(mappings),
+        connections=connections,
+        statuses=_status_choices(),
+        triggers={trigger: words(trigger) for trigger in Trigger},
+    )
+
+
+@router.get("/dag-run")
+def dag_run(request: Request, visit: Visiting, dag_id: str, dag_run_id: str) -> Response:
+    """Airflow's DAG-run tab. It leads to the run, or to the group run, or else to a list."""
+    to = Addresses(request)
+    wanted = RunFilter.model_construct(dag_id=dag_id, dag_run_id=dag_run_id, limit=200)
+    found = reading.list_runs(visit, wanted).items
+    if not found:
+        return render(request, "not_started.html", dag_id=dag_id)
+    group_run_ids = {run.group_run_id for run in found}
+    if len(group_run_ids) == 1 and (group_run_id := group_run_ids.pop()):
+        return RedirectResponse(to.page("groups", group_run_id))
+    if len(found) == 1:
+        return RedirectResponse(to.page("runs", found[0].id))
+    return RedirectResponse(to.page("runs", dag_id=dag_id, dag_run_id=dag_run_id))
+
+
+@router.get("/groups")
+def group_runs(request: Request, visit: Visiting, wanted: Annotated[GroupFilter, Query()]) -> Response:
+    return render(request, "groups.html", page=reading.list_group_runs(visit, wanted))
+
+
+@router.get("/groups/{group_run_id}")
+def group_run(request: Request, visit: Visiting, group_run_id: str, paging: Annotated[Paging, Query()]) -> Response:
+    group = visit.group_run(group_run_id)
+    runs = {run.mapping: run for run in group.runs}
+    names = sorted({*group.mappings, *runs}, key=lambda name: (reading.urgency(runs.get(name)), name))
+    page = paging.cut([(name, runs.get(name)) for name in names])
+    return render(request, "group.html", group=group, page=page, can_rerun=actions.can_rerun(visit, group))
+
+
+@router.get("/locks")
+def locks(request: Request, visit: Visiting, paging: Annotated[Paging, Query()]) -> Response:
+    return render(request, "locks.html", page=paging.cut(reading.list_locks(visit)))

@@ -1,0 +1,39 @@
+"""The page of one mapping."""
+
+from typing import Annotated
+
+import yaml
+from fastapi import APIRouter, Query, Request, Response
+
+from airflow_reconcile.store import browse_overview, mappings
+from airflow_reconcile.store.browse_rows import IssueFilter
+from airflow_reconcile.web import reading
+from airflow_reconcile.web.pages.formats import is_time
+from airflow_reconcile.web.pages.lists import STRIP_RUNS
+from airflow_reconcile.web.pages.rendering import render
+from airflow_reconcile.web.ports import Right
+from airflow_reconcile.web.visit import Visiting
+
+router = APIRouter()
+
+
+@router.get("/mappings/{name}")
+def mapping_page(request: Request, visit: Visiting, name: str, wanted: Annotated[IssueFilter, Query()]) -> Response:
+    mapping, latest = reading.mapping_line(visit, name)
+    editor = visit.may(Right.EDIT, mapping.dag_id)
+    with visit.store.read() as db:
+        strip = browse_overview.recent_outcomes(db, visit.reach, [name], STRIP_RUNS)[name]
+        scopes = {scope.scope: scope for scope in mappings.scopes(db, name)}
+    return render(
+        request,
+        "mapping.html",
+        mapping=mapping,
+        latest=latest,
+        editor=editor,
+        strip=strip,
+        scopes=scopes,
+        wanted=wanted,
+        issues=reading.list_issues(visit, mapping, wanted) if editor else None,
+        definition=yaml.safe_dump(mapping.definition, sort_keys=False, allow_unicode=True),
+        numeric_window=any(scope.watermark and not is_time(scope.watermark) for scope in scopes.values()),
+    )

@@ -1,0 +1,86 @@
+"""The pages of one run: what happened, and its evidence."""
+
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Query, Request, Response
+
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.model.status import HINTS
+from airflow_reconcile.store import browse_overview, mappings, runs
+from airflow_reconcile.store.browse import Paging, RunFilter
+from airflow_reconcile.store.browse_rows import EvidenceFilter
+from airflow_reconcile.web import actions, reading
+from airflow_reconcile.web.pages.rendering import render
+from airflow_reconcile.web.ports import Right
+from airflow_reconcile.web.visit import Visit, Visiting
+
+router = APIRouter()
+DECISIONS_AT_A_TIME = 200
+PREVIEW_ROWS = 5
+
+
+class Progress(NamedTuple):
+    share: float
+    estimated: bool
+
+
+def _progress(visit: Visit, run: Run) -> Progress | None:
+    if not run.live:
+        return None
+    if run.progress:
+        return Progress(run.progress, estimated=False)
+    with visit.store.read() as db:
+        usual = browse_overview.usual_seconds(db, run)
+    return Progress(min(run.run_seconds / usual, 0.95), estimated=True) if usual and run.run_seconds else None
+
+
+@router.get("/runs/{run_id}")
+def run_page(
+    request: Request, visit: Visiting, run_id: str, decisions: Annotated[int, Query(ge=1)] = DECISIONS_AT_A_TIME
+) -> Response:
+    run = visit.run(run_id)
+    editor = visit.may(Right.EDIT, run.dag_id)
+    with visit.store.read() as db:
+        stored = {"steps": runs.steps(db, run.id), "cards": runs.cards(db, run.id), "proof": runs.proof(db, run.id)}
+        state = mappings.get(db, run.mapping)
+    mapping = visit.know(state) if state else None
+    return render(
+        request,
+        "run.html",
+        run=run,
+        editor=editor,
+        mapping=mapping if mapping and visit.may(Right.READ, mapping.dag_id) else None,
+        progress=_progress(visit, run),
+        decisions=reading.list_decisions(visit, run, Paging.model_construct(limit=decisions)),
+        more_decisions=decisions + DECISIONS_AT_A_TIME,
+        rows=reading.list_evidence(visit, run, EvidenceFilter(limit=PREVIEW_ROWS)) if editor else None,
+        hint=HINTS.get(run.reason),
+        actions=actions,
+        **stored,
+    )
+
+
+class EvidenceQuery(EvidenceFilter):
+    run: str | None = None
+
+
+@router.get("/evidence")
+def evidence_page(request: Request, visit: Visiting, wanted: Annotated[EvidenceQuery, Query()]) -> Response:
+    """Without a run, it shows the newest that found a difference."""
+    with visit.store.read() as db:
+        failed = browse_overview.failed_runs(db, visit.reach, 25)
+    if not (wanted.run or failed):
+        return render(request, "no_evidence.html")
+    run = visit.run(wanted.run or failed[0].id)
+    own = reading.list_runs(visit, RunFilter(mapping=run.mapping, limit=25)).items
+    with visit.store.read() as db:
+        cards = runs.cards(db, run.id)
+    return render(
+        request,
+        "evidence.html",
+        run=run,
+        cards=cards,
+        wanted=wanted,
+        choices={each.id: each for each in (*own, run, *failed)}.values(),
+        page=reading.list_evidence(visit, run, wanted) if visit.may(Right.EDIT, run.dag_id) else None,
+    )

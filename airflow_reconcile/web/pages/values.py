@@ -1,0 +1,59 @@
+"""Shows a key or a cell so that nothing in it can hide: NULL, empty text, spaces and unseen characters."""
+
+import re
+from bisect import bisect
+
+from markupsafe import Markup
+
+LONGEST = 400  # characters of a value on a page; the export holds all of it
+_CONTEXT = 60
+_NAMES = {"\t": "tab", "\n": "line feed", "\r": "return", "\N{NO-BREAK SPACE}": "no-break space"}
+_ODD_SPACES = re.compile(r"(^ +| +\Z| {2,})")
+
+
+def _token(name: str) -> Markup:
+    return Markup('<span class="token">{}</span>').format(name)
+
+
+def _characters(text: str) -> Markup:
+    if text.isprintable():
+        return Markup.escape(text)
+    return Markup().join(
+        each if each.isprintable() else _token(_NAMES.get(each, f"U+{ord(each):04X}")) for each in text
+    )
+
+
+def _visible(text: str) -> Markup:
+    spaces = Markup('<span class="space" role="img" aria-label="spaces: {}">{}</span>')
+    parts = enumerate(_ODD_SPACES.split(text))
+    return Markup().join(spaces.format(len(part), part) if n % 2 else _characters(part) for n, part in parts if part)
+
+
+def _shared_start(text: str, other: str) -> int:
+    return bisect(range(1, len(text) + 1), False, key=lambda length: not other.startswith(text[:length]))
+
+
+def differing_span(text: str, other: str) -> tuple[int, int]:
+    """What is left of `text` without the start and the end that it shares with `other`."""
+    start = _shared_start(text, other)
+    return start, len(text) - _shared_start(text[start:][::-1], other[start:][::-1])
+
+
+def value(text: str | None, other: str | None = None) -> Markup:
+    """Marks where `text` differs from `other`. A long value is cut around that place."""
+    if text is None:
+        return _token("NULL")
+    if text == "":
+        return _token("empty text")
+    start, end = (0, 0) if other is None else differing_span(text, other)
+    first = max(start - _CONTEXT, 0) if len(text) > LONGEST else 0
+    last = first + LONGEST
+    end = min(end, last)
+    parts = [
+        _token(f"{first:,} characters before") if first else "",
+        _visible(text[first:start]),
+        Markup("<mark>{}</mark>").format(_visible(text[start:end])) if start < end else "",
+        _visible(text[end:last]),
+        _token(f"{len(text) - last:,} more characters") if last < len(text) else "",
+    ]
+    return Markup('<code class="value">{}</code>').format(Markup().join(parts))

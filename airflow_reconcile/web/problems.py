@@ -1,0 +1,53 @@
+"""Turns whatever went wrong into a sentence: JSON for the REST API, a plain page for a person."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from airflow_reconcile.lifecycle.errors import NotFound, WrongState
+from airflow_reconcile.model.errors import Category, Fault, ReconcileError, Refusal
+from airflow_reconcile.web.addresses import Addresses
+from airflow_reconcile.web.pages.rendering import render
+from airflow_reconcile.web.ports import HostError
+
+_STATUSES = {NotFound: 404, WrongState: 409, Refusal: 422}
+_MOST_PROBLEMS = 5
+
+
+def _invalid(error: RequestValidationError) -> str:
+    """Inputs are not repeated: they may be large."""
+    problems = []
+    for problem in error.errors()[:_MOST_PROBLEMS]:
+        where = ".".join(map(str, problem["loc"][1:])) if problem["type"] != "json_invalid" else "body"
+        text = "there is no such filter" if problem["type"] == "extra_forbidden" else problem["msg"]
+        problems.append(f"{where[:100] or problem['loc'][0]}: {text.replace('Value error, ', '')[:300]}")
+    return "; ".join(problems)
+
+
+def describe(error: Exception) -> tuple[int, str]:
+    match error:
+        case HTTPException():
+            return error.status_code, str(error.detail)
+        case RequestValidationError():
+            return 422, _invalid(error)
+        case HostError():
+            return error.status, error.message
+        case Fault(category=Category.STORAGE):
+            return 503, error.message
+        case ReconcileError():
+            return next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 502), error.message
+    return 500, "An unexpected error. The API server's log has its cause."
+
+
+def answer(request: Request, error: Exception) -> Response:
+    status, message = describe(error)
+    if Addresses(request).is_api:
+        return JSONResponse({"detail": message}, status, getattr(error, "headers", None))
+    return render(request, "problem.html", status, message=message, status=status)
+
+
+def install(app: FastAPI) -> None:
+    # After answering for a bare Exception, Starlette raises it again, and the server logs it.
+    for kind in (HTTPException, RequestValidationError, HostError, ReconcileError, Exception):
+        app.add_exception_handler(kind, answer)

@@ -1,0 +1,133 @@
+"""What the pages and the REST API both read, within the reach of who is asking."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from pydantic import Field
+
+from airflow_reconcile.model.decisions import MAX_DECISIONS, Decision
+from airflow_reconcile.model.groups import GroupRun
+from airflow_reconcile.model.issues import Evidence, Issue
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.model.state import MappingState
+from airflow_reconcile.store import browse, browse_overview, browse_rows, decisions, groups, locks, runs
+from airflow_reconcile.store.browse import Page, Paging, RunFilter
+from airflow_reconcile.store.browse_overview import GroupFilter
+from airflow_reconcile.store.browse_rows import EvidenceFilter, IssueFilter
+from airflow_reconcile.store.locks import LockRow
+from airflow_reconcile.web.ports import Right
+from airflow_reconcile.web.visit import Known, Visit
+
+_WORST_FIRST = ("red", "amber", "running", "grey", "none", "green")
+
+
+def urgency(run: Run | None) -> int:
+    """Sorts the worst first."""
+    return _WORST_FIRST.index(run.tone if run else "none")
+
+
+def list_runs(visit: Visit, wanted: RunFilter) -> Page[Run]:
+    with visit.store.read() as db:
+        page = browse.list_runs(db, visit.reach, wanted)
+    return page.map(visit.settled)
+
+
+def list_decisions(visit: Visit, run: Run, paging: Paging) -> Page[Decision]:
+    with visit.store.read() as db:
+        return paging.cut(decisions.read(db, run.id, limit=MAX_DECISIONS))
+
+
+def list_evidence(visit: Visit, run: Run, wanted: EvidenceFilter) -> Page[Evidence]:
+    visit.require(Right.EDIT, run.dag_id)
+    if not run.has_verdict:  # rows are written ahead of the verdict, and mean nothing without it
+        return wanted.page([], 0)
+    with visit.store.read() as db:
+        return browse_rows.list_evidence(db, run.id, wanted)
+
+
+def list_issues(visit: Visit, mapping: Known, wanted: IssueFilter) -> Page[Issue]:
+    visit.require(Right.EDIT, mapping.dag_id)
+    with visit.store.read() as db:
+        return browse_rows.list_issues(db, mapping.name, wanted)
+
+
+class MappingFilter(Paging):
+    limit: int = Field(25, ge=1, le=200)
+    search: str | None = Field(None, description="Part of the mapping's name")
+    group: str | None = None
+    dag_id: str | None = None
+
+    def takes(self, mapping: Known) -> bool:
+        named = (self.search or "").strip().casefold() in mapping.name.casefold()
+        return named and self.group in (None, mapping.group) and self.dag_id in (None, mapping.dag_id)
+
+
+class MappingLine(NamedTuple):
+    mapping: Known
+    latest: Run | None
+
+    @property
+    def tone(self) -> str:
+        return self.latest.tone if self.latest else "none"
+
+
+def known_mappings(visit: Visit) -> list[Known]:
+    """By name. A whole schema is listed only until its tables are."""
+    with visit.store.read() as db:
+        states = {state.name: state for state in browse_overview.mapping_states(db)}
+    known = [visit.know(state) for state in states.values()]
+    listed = {*states, *(each.declared.name for each in known if each.declared)}
+    known += [visit.know(MappingState(name=name)) for name in visit.declared.keys() - listed]
+    return sorted((each for each in known if visit.reach.covers(each.dag_id)), key=lambda each: each.name)
+
+
+def mapping_lines(visit: Visit, mappings: Iterable[Known]) -> list[MappingLine]:
+    """Those that need attention come first."""
+    with visit.store.read() as db:
+        latest = browse_overview.latest_runs(db, visit.reach)
+    lines = [MappingLine(each, (run := latest.get(each.name)) and visit.settled(run)) for each in mappings]
+    return sorted(lines, key=lambda line: (not line.mapping.state.open_issues, urgency(line.latest)))
+
+
+def mapping_line(visit: Visit, name: str) -> MappingLine:
+    mapping = visit.mapping(name)
+    with visit.store.read() as db:
+        run = runs.get(db, mapping.state.latest_run_id) if mapping.state.latest_run_id else None
+    return MappingLine(mapping, visit.settled(run) if run and visit.reach.covers(run.dag_id) else None)
+
+
+def list_group_runs(visit: Visit, wanted: GroupFilter) -> Page[GroupRun]:
+    with visit.store.read() as db:
+        page = browse_overview.group_run_ids(db, visit.reach, wanted).map(lambda each: groups.get(db, each))
+    return page.map(visit.settled_group)
+
+
+class Claim(NamedTuple):
+    row: LockRow
+    run: Run | None  # None where it belongs to a DAG that is out of reach
+
+
+class Lock(NamedTuple):
+    name: str
+    capacity: int
+    holders: list[Claim]
+    queue: list[Claim]
+
+
+def list_locks(visit: Visit) -> list[Lock]:
+    """Those that a run within reach holds or waits for."""
+    with visit.store.read() as db:
+        claimants = [runs.get(db, run_id) for run_id in {row.run_id for row in locks.read(db)}]
+    within = {run.id: visit.settled(run) for run in claimants if run and visit.reach.covers(run.dag_id)}
+    with visit.store.read() as db:  # again, since settling frees the locks of dead runs
+        rows = locks.read(db)
+    found = []
+    for name, same in groupby(rows, key=lambda row: row.name):
+        claims = [Claim(row, within.get(row.run_id)) for row in same]
+        holders, queue = ([each for each in claims if each.row.granted is granted] for granted in (True, False))
+        if any(claim.run for claim in claims):
+            found.append(Lock(name, claims[0].row.capacity, holders, queue))
+    return found

@@ -1,0 +1,29 @@
+// Fits the page into Airflow's frame. It runs before the first paint, so that the theme never flashes.
+(() => {
+  if (!window.frameElement) return;
+  const page = document.documentElement;
+  const host = parent.document.documentElement;
+
+  function followTheme() {
+    page.dataset.theme = host.classList.contains("dark") ? "dark" : "light";
+    const theme = parent.getComputedStyle(host);
+    for (const [ours, theirs] of [["brand", "solid"], ["brand-fg", "fg"], ["brand-muted", "muted"]]) {
+      page.style.setProperty(`--${ours}`, theme.getPropertyValue(`--chakra-colors-brand-${theirs}`));
+    }
+  }
+  followTheme();
+  const watcher = new MutationObserver(followTheme);
+  watcher.observe(host, { attributeFilter: ["class"] });
+  addEventListener("pagehide", () => watcher.disconnect());
+
+  const airflowPath = parent.location.pathname.slice(new URL(parent.document.baseURI).pathname.length);
+  page.toggleAttribute("data-in-tab", airflowPath.startsWith("dags/"));
+
+  // The frame's sandbox forbids target="_top", but a link made in the parent's document may navigate the parent.
+  addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-airflow]");
+    if (!link || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    Object.assign(parent.document.createElement("a"), { href: link.href }).click();
+  });
+})();

@@ -1,0 +1,154 @@
+"""One request's way to the store. Every run and mapping that is asked for by name has its rights checked here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+
+from airflow_reconcile.lifecycle import control
+from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.lifecycle.errors import NotFound
+from airflow_reconcile.model.groups import GroupRun
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.model.state import MappingState
+from airflow_reconcile.store import groups, mappings, runs
+from airflow_reconcile.store.browse import Reach
+from airflow_reconcile.web.ports import Authoriser, Controller, Declared, Host, Right
+
+
+@dataclass(frozen=True)
+class Known:
+    """A mapping, as the store remembers it and as its DAG declares it."""
+
+    state: MappingState
+    declared: Declared | None  # for a table that was found at run time, that of its schema
+
+    @property
+    def name(self) -> str:
+        return self.state.name
+
+    @property
+    def dag_id(self) -> str | None:
+        return self.declared.dag_id if self.declared else self.state.dag_id
+
+    @property
+    def group(self) -> str | None:
+        return self.state.group or self.definition.get("group")
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return self.state.definition or dict(self.declared.definition if self.declared else {})
+
+    @property
+    def whole_schema(self) -> bool:
+        return bool(self.declared and self.declared.whole_schema and self.declared.name == self.name)
+
+    @property
+    def cannot_trigger(self) -> str | None:
+        return why_not_started(self.declared)
+
+
+def why_not_started(declared: Declared | None) -> str | None:
+    if declared is None:
+        return "No DAG declares it, so it is run with `airflow-reconcile run`."
+    return f"The DAG {declared.dag_id} is paused. Unpause it first." if declared.paused else None
+
+
+class Visit:
+    def __init__(self, host: Host, authoriser: Authoriser, controller: Controller) -> None:
+        self.authoriser = authoriser
+        self.controller = controller
+        self.resolver = host.resolver
+        self.store = host.store()
+        self.desk = Desk(self.store, probe=controller.probe)
+        self._allows = cache(authoriser.allows)
+
+    @property
+    def user(self) -> str:
+        return self.authoriser.user
+
+    @cached_property
+    def is_admin(self) -> bool:
+        return self.authoriser.is_admin()
+
+    @cached_property
+    def reach(self) -> Reach:
+        if self.is_admin:
+            return Reach()
+        return Reach(frozenset(self.authoriser.readable_dags()), self.may(Right.READ, None))
+
+    def may(self, right: str, dag_id: str | None) -> bool:
+        return self._allows(Right(right), dag_id)
+
+    def require(self, right: Right, dag_id: str | None) -> None:
+        if not self.may(right, dag_id):
+            raise HTTPException(
+                403, f"This needs the right to {right} the runs of {'its DAG' if dag_id else 'all DAGs'}."
+            )
+
+    def require_admin(self, action: str) -> None:
+        if not self.is_admin:
+            raise HTTPException(403, f"Only an administrator may {action}.")
+
+    def audit(self, event: str, run: Run, **facts: Any) -> None:
+        where = {"mapping": run.mapping, "run": run.id, "dag_run_id": run.dag_run_id}
+        self.authoriser.audit(event, run.dag_id, {**where, **facts})
+
+    def cannot_start(self, dag_id: str | None) -> str | None:
+        return why_not_started(next((each for each in self.declared.values() if each.dag_id == dag_id), None))
+
+    def settled(self, run: Run) -> Run:
+        return control.settle(self.desk, run) if run.live else run
+
+    def run(self, run_id: str, right: Right = Right.READ) -> Run:
+        with self.store.read() as db:
+            run = runs.get(db, run_id)
+        if run is None:
+            raise NotFound(f"There is no run '{run_id}'. It may have been deleted.")
+        self.require(right, run.dag_id)
+        return self.settled(run)
+
+    def group_run(self, group_run_id: str, right: Right = Right.READ) -> GroupRun:
+        with self.store.read() as db:
+            group = groups.get(db, group_run_id)
+        if group is None:
+            raise NotFound(f"There is no group run '{group_run_id}'. It may have been deleted.")
+        self.require(right, group.dag_id)
+        return self.settled_group(group)
+
+    def settled_group(self, group: GroupRun) -> GroupRun:
+        return group.model_copy(update={"runs": tuple(map(self.settled, group.runs))})
+
+    def mapping(self, name: str, right: Right = Right.READ) -> Known:
+        with self.store.read() as db:
+            state = mappings.get(db, name)
+        if state is None and name not in self.declared:
+            raise NotFound(f"There is no mapping '{name}'.")
+        known = self.know(state or MappingState(name=name))
+        self.require(right, known.dag_id)
+        return known
+
+    @cached_property
+    def declared(self) -> dict[str, Declared]:
+        return {declared.name: declared for declared in self.controller.declared()}
+
+    @cached_property
+    def _schemas(self) -> list[Declared]:
+        return [declared for declared in self.declared.values() if declared.whole_schema]
+
+    def know(self, state: MappingState) -> Known:
+        named = self.declared.get(state.name)
+        candidates = [named] if named else [each for each in self._schemas if state.name.startswith(f"{each.name}.")]
+        # Rights follow the DAG that holds the name in the store, not another that claims it.
+        return Known(state, next((each for each in candidates if state.dag_id in (None, each.dag_id)), None))
+
+
+async def _current_visit(request: Request) -> Visit:
+    visit: Visit = request.state.visit
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_current_visit)]
