@@ -102,10 +102,10 @@ class RunTask(ReconcileTask):
 
         with task_errors():
             self._work = work = TaskRun(self, context)
-            run, wait = work.advance(run_id)
+            run, wait, note = work.advance(run_id)
             self.reconcile_run = run
             if wait is None:
                 return self.conclude(work, run)
-        self.log.info("%s. Deferring; the next check is in %.0f s.", run.display, wait)
+        self.log.info("Deferring for %.0f s: %s", wait, note)
         trigger = RunTrigger(run.id, list(work.attempt), time.time() + wait)
         raise TaskDeferred(trigger=trigger, method_name="execute_complete")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 
 from airflow_reconcile.lifecycle import context as lifecycle
 from airflow_reconcile.lifecycle.control import settle_as
-from airflow_reconcile.lifecycle.driver import advance
+from airflow_reconcile.lifecycle.driver import Outcome, advance
 from airflow_reconcile.lifecycle.opening import open_group, open_run, record_failure, stored_mapping
 from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError, Refusal
 from airflow_reconcile.model.run import Attempt, Phase, Request, Run
@@ -56,28 +57,23 @@ class TaskRun:
             raise AirflowSkipException("This DAG run is for other mappings.")
         self.store = open_store()
 
-    def advance(self, run_id: str | None) -> tuple[Run, float | None]:
-        """`run_id` is given after a deferral. Returns the run, and the seconds to wait if the phase is not done."""
+    def advance(self, run_id: str | None) -> Outcome:
+        """`run_id` is given after a deferral."""
         run = self._get(run_id) if run_id else self._find_or_open()
-        # The run keeps to the mapping that it was opened with, though the DAG file or a template's value may change.
         if not run.live:
-            return run, None
+            return Outcome(run)
+        # The run keeps to the mapping that it was opened with, though the DAG file or a template's value may change.
         self.mapping = stored_mapping(self.store, run.id)
         with self._lifecycle() as self._live:
             if self._interrupted:
                 raise Cancelled
-            try:
-                outcome = advance(self._live, run.id, self.task.phase, self.task.partition)
-            except Cancelled:
-                if (run := self._get(run.id)).live:
-                    raise  # the worker is going away, or a newer try has taken over
-                return run, None
-        return outcome.run, outcome.wait
+            return advance(self._live, run.id, self.task.phase, self.task.partition)
 
     def interrupt(self) -> None:
+        """Called in a signal handler, which must not wait for a lock that the interrupted code holds."""
         self._interrupted = True
         if self._live:
-            self._live.interrupt()
+            threading.Thread(target=self._live.interrupt).start()
 
     def partitions(self, run: Run) -> list[int]:
         with self.store.read() as db:
@@ -95,8 +91,9 @@ class TaskRun:
             return run if run and cancelled else self._open()
         if self.task.phase is Phase.VERDICT and (ended := self._after_trouble(run)):
             return ended
-        cleared_after_a_fault = run and run.status in UNFINISHED and tried_before
-        return run if run and not cleared_after_a_fault else self._open()
+        if run is None or (run.live and not run.task_ids) or (run.status in UNFINISHED and tried_before):
+            return self._open()  # the first task was passed over, or this one was cleared after a fault
+        return run
 
     def _after_trouble(self, run: Run | None) -> Run | None:
         """The gate runs however the tasks before it ended. Unless they all succeeded, no verdict stands for them."""

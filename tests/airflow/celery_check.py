@@ -55,7 +55,8 @@ def test_partitions_spread_over_workers_that_share_a_store(postgres_server, mysq
                 def note_worker(context):
                     print(f"{{context['ti'].task_id}} on worker {{os.environ['WORKER']}}")
 
-                dag = ReconcileDag({site.add_table("spread", rows=5000, partitions=6)}, "spread", pre_execute=note_worker)
+                spread = {site.add_table("spread", rows=5000, partitions=6)}
+                dag = ReconcileDag(spread, "spread", pre_execute=note_worker)
                 """,
             )
             site.target.run("update spread set amount = 0 where id in (1, 2500, 5000)")
