@@ -61,7 +61,7 @@ def trigger(visit: Visit, name: str, order: TriggerOrder, how: Trigger) -> Start
         return _start_tables(visit, request, [name], "trigger")
     if order.window == "explicit":  # refused now, rather than as a run
         fixed_window(TableMapping.model_construct(watermark=mapping.definition.get("watermark")), request)
-    run = control.request_run(visit.desk, name, request)
+    run = control.request_run(visit.desk, name, request.model_copy(update={"skippable": mapping.coalesces}))
     if run.live:
         try:
             visit.controller.start(request, [name])

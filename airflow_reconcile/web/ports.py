@@ -48,6 +48,7 @@ class Declared:
     paused: bool
     definition: Mapping[str, Any]  # as the store keeps it: no secrets
     whole_schema: bool = False  # it stands for tables that are found at run time
+    coalesces: bool = False  # the DAG does nothing else, so the same run asked for twice is done once
 
 
 class HostError(Exception):

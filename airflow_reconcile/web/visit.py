@@ -47,6 +47,10 @@ class Known:
         return bool(self.declared and self.declared.whole_schema and self.declared.name == self.name)
 
     @property
+    def coalesces(self) -> bool:
+        return bool(self.declared and self.declared.coalesces)
+
+    @property
     def cannot_trigger(self) -> str | None:
         return why_not_started(self.declared)
 
