@@ -37,16 +37,16 @@ class Path(StrEnum):
 
 
 class Buckets(Record):
-    """Ranges of `width` keys from `low`, open at both ends; or, without a width, a hash of the key."""
+    """A row's bucket is its key divided by `width`, or, without a width, a hash of its key modulo `count`."""
 
     count: int
-    low: int = 0
+    low: int = 0  # the first bucket that had rows when the plan was made
     width: int | None = None
 
 
 class Plan(Record):
     window: Window | None
-    guard: bool  # the rows before the window are checked by key, as the last partition
+    guard: bool  # the rows outside the window are checked by key, as the last partition
     buckets: Buckets
     partitions: int
     source_path: Path
@@ -68,7 +68,7 @@ class PartitionProof(Record):
     source: SideProof
     target: SideProof
     matches: bool
-    mismatched_buckets: tuple[int, ...]
+    mismatched_buckets: tuple[int | None, ...]  # None holds the NULL key
     mismatched_rows: int  # how many rows those buckets hold, on the fuller side
     read_at: str
 

@@ -26,6 +26,22 @@ class Kind(StrEnum):
 FLOATS = frozenset({Kind.FLOAT32, Kind.FLOAT64})
 NUMBERS = FLOATS | {Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN}
 MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT})
+TEXTUAL = frozenset({Kind.TEXT, Kind.DYNAMIC})
+
+
+class Form(StrEnum):
+    """What two paired columns are compared as."""
+
+    NUMBER = "number"
+    TEXT = "text"
+    DATE = "date"
+    MOMENT = "moment"
+    TIME = "time"
+    INTERVAL = "interval"
+    UUID = "uuid"
+    BINARY = "binary"
+    JSON = "json"
+    OTHER = "other"
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,7 @@ class Schema:
     primary_key: tuple[str, ...] = ()
     unique_keys: tuple[tuple[str, ...], ...] = ()  # enforced, NOT NULL, and covering every row
     row_estimate: int | None = None
+    indexed: tuple[str, ...] = ()  # columns that lead an index
     # "failed": the catalogue could not be read; "unsupported": the engine has none. Types then come from a result.
     unverified: str | None = None
     unverified_why: str | None = None

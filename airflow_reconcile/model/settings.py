@@ -52,7 +52,9 @@ class Settings(BaseModel):
     """An immutable group of settings that refuses a field it does not know."""
 
     # Inputs stay out of errors because a URL may hold a password.
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", hide_input_in_errors=True, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

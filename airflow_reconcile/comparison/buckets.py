@@ -1,0 +1,84 @@
+"""How rows fall into buckets, and buckets into partitions."""
+
+from collections.abc import Iterator, Sequence
+
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.model.results import Buckets
+
+ROWS_PER_BUCKET = 512  # small enough to narrow the diff; large enough that the proof is under 0.1% of the table
+MAX_BUCKETS = 2**17
+_MAX_WIDTH = 2**62
+_RANGES_PER_QUERY = 250
+
+
+def choose(rows: int, key_span: tuple[int, int] | None) -> Buckets:
+    count = max(1, min(rows // ROWS_PER_BUCKET, MAX_BUCKETS))
+    if key_span is not None:
+        low, high = key_span
+        width = (high - low) // max(count, 8) + 1
+        if width <= _MAX_WIDTH:
+            first = _bucket_of(low, width)
+            return Buckets(count=_bucket_of(high, width) - first + 1, low=first, width=width)
+    return Buckets(count=count)
+
+
+def _bucket_of(key: int, width: int) -> int:
+    return -(-key // width) if key < 0 else key // width
+
+
+def _first_key(bucket: int, width: int) -> int:
+    # Division goes towards zero, so bucket 0 reaches both ways.
+    return bucket * width if bucket > 0 else (bucket - 1) * width + 1
+
+
+def of_hash(scan: Scan, buckets: Buckets, digest: str) -> str:
+    return f"abs({scan.dialect.remainder(digest, buckets.count)})"
+
+
+def bucket_sql(scan: Scan, buckets: Buckets) -> str:
+    if buckets.width is not None:
+        return scan.dialect.divide(scan.integer_key, buckets.width)
+    return of_hash(scan, buckets, scan.hash_of(scan.keys) if scan.keys else scan.row_hash)
+
+
+def partition_sql(scan: Scan, buckets: Buckets, index: int, count: int) -> str | None:
+    if count == 1:
+        return None
+    if buckets.width is None:
+        return f"{scan.dialect.remainder(f'coalesce({bucket_sql(scan, buckets)}, 0)', count)} = {index}"
+    key = scan.integer_key
+    start, end = (_first_key(buckets.low + buckets.count * edge // count, buckets.width) for edge in (index, index + 1))
+    if index == 0:
+        return f"({key} < {end} or {key} is null)" if scan.keys[0].column.nullable else f"{key} < {end}"
+    return f"{key} >= {start}" + (f" and {key} < {end}" if index < count - 1 else "")
+
+
+def selecting(scan: Scan, buckets: Buckets, wanted: Sequence[int | None], by_index: bool) -> Iterator[str | None]:
+    """One predicate for each query that it takes to read the wanted buckets, which may bring others along."""
+    numbers = sorted(bucket for bucket in wanted if bucket is not None)
+    bucket = bucket_sql(scan, buckets)
+    if buckets.width is None or not by_index or scan.is_local or len(numbers) * 2 > buckets.count:
+        parts = [f"{bucket} in ({', '.join(map(str, numbers))})"] * bool(numbers) + [f"{bucket} is null"] * (
+            None in wanted
+        )
+        yield None if buckets.width is None and len(numbers) == buckets.count else f"({' or '.join(parts)})"
+        return
+    key = scan.integer_key
+    if None in wanted:
+        yield f"{key} is null"
+    ranges = [
+        (_first_key(first, buckets.width), _first_key(last + 1, buckets.width) - 1) for first, last in _runs(numbers)
+    ]
+    for start in range(0, len(ranges), _RANGES_PER_QUERY):
+        batch = ranges[start : start + _RANGES_PER_QUERY]
+        yield f"({' or '.join(f'{key} between {low} and {high}' for low, high in batch)})"
+
+
+def _runs(numbers: Sequence[int]) -> list[tuple[int, int]]:
+    runs: list[tuple[int, int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1] = (runs[-1][0], number)
+        else:
+            runs.append((number, number))
+    return runs

@@ -1,0 +1,84 @@
+"""What must hold of a side before its rows can be paired by key."""
+
+from airflow_reconcile.comparison import scope
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.side import Selection, Side
+from airflow_reconcile.engines.dialect import Cell
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import PartitionPredicate
+from airflow_reconcile.model.schema import NUMBERS, Form, Kind
+
+_SAMPLES = 5
+_NATIVELY_EXACT = (Kind.INTEGER, Kind.UUID, Kind.DECIMAL, Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
+
+
+def _key_groups(scan: Scan) -> str:
+    dialect = scan.dialect
+    return ", ".join(
+        key.sql if key.kind in _NATIVELY_EXACT and not key.merges_values else dialect.groupable(dialect.wire(key))
+        for key in scan.keys
+    )
+
+
+def _repeated_keys(scan: Scan, columns: str) -> str:
+    return f"select {columns}{scan.tail} group by {_key_groups(scan)} having count(*) > 1"
+
+
+def refuse_duplicate_keys(side: Side, scan: Scan) -> None:
+    if not side.keys or side.has_unique_key or side.origin.table.scd:  # a history table's are its SCD violations
+        return
+    if not scan.rows(f"{_repeated_keys(scan, '1 as one')} limit 1"):
+        return
+    texts = ", ".join(f"min({text})" for text in scan.key_texts)
+    samples = scan.rows(f"{_repeated_keys(scan, f'count(*), {texts}')} limit {_SAMPLES}")
+    names = ", ".join(key.column.name for key in side.keys)
+    listed = "; ".join(
+        f"({', '.join('NULL' if part is None else part[:200] for part in key)}) {count} times"
+        for count, *key in samples
+    )
+    raise Refusal(
+        Family.DUPLICATE_KEYS,
+        f"The {side.role} has several rows with the same key ({names}). "
+        "Set a `key` that is unique, narrow the side with `where`, or compare without a key (`key: []`).",
+        f"Repeated keys include: {listed}",
+    )
+
+
+def partition_predicates(side: Side, partitions: tuple[str | PartitionPredicate, ...]) -> list[str]:
+    own = [each if isinstance(each, str) else getattr(each, side.role) for each in partitions]
+    return [
+        side.origin.predicate(sql, f"partition {place + 1}", Family.PARTITION_STRATEGY) for place, sql in enumerate(own)
+    ]
+
+
+def refuse_bad_partitions(side: Side, selection: Selection, partitions: tuple[str | PartitionPredicate, ...]) -> None:
+    homes = " + ".join(map(scope.as_number, partition_predicates(side, partitions))) or "0"
+    for problem, test in (("in no partition", "= 0"), ("in more than one partition", "> 1")):
+        stray = Selection(selection.window, predicates=(f"{homes} {test}",))
+        if count := side.scan(stray).count():
+            raise Refusal(Family.PARTITION_STRATEGY, f"{count:,} {side.role} rows are {problem}.")
+
+
+def scd_violations(side: Side) -> dict[str, int]:
+    scd = side.origin.table.scd
+    if scd is None:
+        return {}
+    current = side.scan()
+    found = {
+        "one_current_row": current.rows(f"select count(*) from ({_repeated_keys(current, '1 as one')}) repeated")[0][0]
+    }
+    if scd.check_overlap:
+        bounds = tuple(_validity_cell(side, name or "") for name in (scd.valid_from, scd.valid_to))
+        history = side.scan(Selection(values=bounds, all_versions=True))
+        start, end = ((history.dialect.ordered(cell) or (None, cell.sql))[1] for cell in history.values)
+        order = f"partition by {_key_groups(history)} order by {start}, {scope.as_number(f'{end} is null')}, {end}"
+        versions = f"select {end} as ends, lead({start}) over ({order}) as successor{history.tail}"
+        overlapping = "successor is not null and (ends is null or ends > successor)"
+        found["overlap"] = history.rows(f"select count(*) from ({versions}) versions where {overlapping}")[0][0]
+    return {f"{side.role}.{check}": int(count) for check, count in found.items() if count}
+
+
+def _validity_cell(side: Side, name: str) -> Cell:
+    column, sql = side.origin.field(side.origin.setting_column(name).name)
+    textual = side.origin.form_of_text(sql) if column.kind in (Kind.TEXT, Kind.DYNAMIC) else None
+    return Cell(column, sql, textual or (Form.NUMBER if column.kind in NUMBERS else Form.MOMENT), Kind.TIMESTAMP)

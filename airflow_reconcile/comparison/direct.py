@@ -1,0 +1,66 @@
+"""Two local sides need no hashing: one join finds the keys whose rows may differ."""
+
+import time
+
+from airflow_reconcile.comparison import scope
+from airflow_reconcile.comparison.lookup import Keys
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.engines.dialect import AS_TEXT, Cell
+from airflow_reconcile.model.results import SideProof, Window
+from airflow_reconcile.model.schema import FLOATS, MOMENTS, Form, Kind
+
+_PLAIN = FLOATS | MOMENTS | {Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN, Kind.TIME, Kind.UUID, Kind.BINARY}
+
+
+def beyond(scan: Scan, window: Window | None) -> str:
+    """1 for a source row that is newer than the window: the target cannot be blamed for lacking it yet."""
+    if scan.role != "source" or window is None or window.end is None or scan.watermark is None:
+        return "0"
+    return scope.as_number(
+        scope.watermark_is(scan.dialect, scan.watermark, ">" if window.include_end else ">=", window.end)
+    )
+
+
+def prove(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tuple[Keys, SideProof, SideProof]:
+    started = time.monotonic()
+    suspects, sql = find_suspects(sides, scans, guarded)
+    seconds = (time.monotonic() - started) / 2
+    source, target = (SideProof(rows=scan.count(), fingerprint=None, seconds=seconds, sql=sql) for scan in scans)
+    return suspects, source, target
+
+
+def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tuple[Keys, str]:
+    source, target = scans
+    keys = len(source.keys)
+    operands = [
+        _operands(scans, cells, place < keys)
+        for place, cells in enumerate(zip(source.cells, target.cells, strict=True))
+    ]
+    ours, theirs = (
+        f"(select {', '.join(f'{both[side]} as c{place}' for place, both in enumerate(operands))}, {beyond(scan, guarded)} as newer{scan.tail})"
+        for side, scan in enumerate(scans)
+    )
+    same_key = " and ".join(f"s.c{place} is not distinct from t.c{place}" for place in range(keys))
+    differs = [f"s.c{place} is distinct from t.c{place}" for place in range(keys, len(operands))]
+    texts = ", ".join(f"cast(coalesce(s.c{place}, t.c{place}) as varchar) as r{place}" for place in range(keys))
+    sql = (
+        f"select distinct {texts} from {ours} s full join {theirs} t on {same_key} "
+        f"where {' or '.join(['s.newer is null', '(t.newer is null and s.newer = 0)', *differs])}"
+    )
+    table = sides.workspace.keep(sql)
+    return Keys(table, sides.workspace.value(f"select count(*) from {table}")), sql
+
+
+def _operands(scans: tuple[Scan, Scan], cells: tuple[Cell, Cell], is_key: bool) -> list[str]:
+    """The columns themselves where DuckDB's `=` is exact on them, which saves making text; else their texts."""
+    ours, theirs = cells
+    held_alike = not any(cell.zone or AS_TEXT in cell.column.traits for cell in cells)
+    if held_alike and ours.kind is theirs.kind:
+        if ours.kind is Kind.INTEGER:
+            return [ours.sql, theirs.sql]
+        if not is_key and ours.kind in _PLAIN and ours.column.type == theirs.column.type:
+            return [ours.sql, theirs.sql]
+        if not is_key and ours.kind is Kind.DYNAMIC and ours.form is Form.TEXT:
+            return [ours.sql, theirs.sql]
+    return [scan.dialect.wire(cell) for scan, cell in zip(scans, cells, strict=True)]

@@ -1,0 +1,32 @@
+"""A side's highest and lowest watermarks."""
+
+from airflow_reconcile.comparison import scope
+from airflow_reconcile.comparison.side import Side
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.schema import Form, Kind
+from airflow_reconcile.model.spelling import read_moment, read_number
+
+# Beyond these lie only zero dates, infinities and NaN, and no window can end there.
+_ORDINARY = {Form.MOMENT: ("0001-01-01 00:00:00", "9999-12-31 23:59:59.999999"), Form.NUMBER: ("-1e28", "1e28")}
+
+
+def extreme(side: Side, aggregate: str, operator: str, bound: str | None) -> str | None:
+    if side.watermark is None:
+        raise Refusal(Family.WATERMARK, "The mapping has no `watermark` column.")
+    scan = side.summary_scan()
+    dialect, cell = scan.dialect, scan.watermark
+    assert cell is not None
+    ordered = dialect.ordered(cell)
+    assert ordered is not None
+    column, sql = ordered
+    low, high = _ORDINARY[cell.form]
+    limits = [(">=", low), ("<=", high), *([(operator, bound)] if bound is not None else [])]
+    if column.kind is Kind.INTEGER:
+        limits = limits[2:]
+    scan = scan.where(*(scope.watermark_is(dialect, cell, *limit) for limit in limits))
+    encoded = scan.is_local or side.encodes
+    select = f"select {aggregate}({sql}) as found{scan.tail}"
+    [(found,)] = scan.rows(f"select {dialect.text(column, 'found')} from ({select}) extreme" if encoded else select)
+    if found is None:
+        return None
+    return read_moment(str(found)) if cell.form is Form.MOMENT else read_number(str(found))

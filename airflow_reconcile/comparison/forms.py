@@ -1,0 +1,65 @@
+"""What two columns are compared as, and which relaxations suit that."""
+
+from airflow_reconcile.engines.dialect import CSV, Cell
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import ColumnRule
+from airflow_reconcile.model.schema import MOMENTS, NUMBERS, TEXTUAL, Column, Form, Kind
+
+
+def form_of(source: Column, target: Column, rule: ColumnRule, same_engine: bool) -> Form:
+    typed = {source.kind, target.kind} - TEXTUAL
+    if not typed:  # text is read as something else only on request
+        return Form.NUMBER if has_tolerance(rule) else Form.MOMENT if rule.precision else Form.TEXT
+    if typed <= NUMBERS:
+        return Form.NUMBER
+    if typed <= MOMENTS:
+        return Form.DATE if typed == {Kind.DATE} else Form.MOMENT
+    if typed == {Kind.UUID, Kind.BINARY}:
+        return Form.UUID
+    same_type = same_engine and source.type.split("(")[0] == target.type.split("(")[0]
+    if len(typed) == 1 and (same_type or not source.kind is target.kind is Kind.OTHER):
+        return Form(typed.pop())
+    raise Refusal(
+        Family.ENGINE_REQUIREMENT,
+        f"Column '{source.name}' ({source.type}) cannot be compared exactly with '{target.name}' ({target.type}). "
+        "Convert one with `source_sql` or `target_sql`, or put it under `exclude`.",
+    )
+
+
+def has_tolerance(rule: ColumnRule) -> bool:
+    return rule.tolerance is not None or rule.relative_tolerance is not None
+
+
+def check_rule(name: str, rule: ColumnRule, form: Form, identifies_rows: bool) -> None:
+    if identifies_rows and (has_tolerance(rule) or rule.precision):
+        problem = "a tolerance or precision cannot apply to a key, or to a table without one"
+    elif has_tolerance(rule) and form is not Form.NUMBER:
+        problem = "a tolerance needs numbers"
+    elif rule.precision and form not in (Form.MOMENT, Form.DATE, Form.TIME):
+        problem = "`precision` needs timestamps or times"
+    else:
+        return
+    raise Refusal(Family.OBJECT, f"Column '{name}': {problem}.")
+
+
+def cell_of(field: tuple[Column, str], partner: Column, form: Form, zones: tuple[str | None, str | None]) -> Cell:
+    """`zones` are this side's and the partner's."""
+    column, sql = field
+    return Cell(
+        column,
+        sql,
+        form,
+        partner.kind,
+        unpad=column.padded or partner.padded,
+        empty_is_null=CSV in column.traits | partner.traits,
+        zone=_zone(column.kind, partner.kind, *zones) if form is Form.MOMENT else None,
+    )
+
+
+def _zone(kind: Kind, partner: Kind, zone: str | None, partner_zone: str | None) -> str | None:
+    """The zone from which this side moves to UTC. Two wall clocks in one zone are compared as they stand."""
+    if kind is Kind.INSTANT or zone == "UTC":
+        return None
+    if Kind.DATE in (kind, partner):
+        return zone if partner is Kind.INSTANT else None
+    return None if kind is partner is Kind.TIMESTAMP and zone == partner_zone else zone

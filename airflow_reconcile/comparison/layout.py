@@ -1,0 +1,183 @@
+"""The columns of a comparison: paired, typed, and split into key and values."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from airflow_reconcile.comparison import forms
+from airflow_reconcile.comparison.origin import Origin
+from airflow_reconcile.comparison.pairing import find, pair_names, require
+from airflow_reconcile.engines.dialect import Cell
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import ColumnRule, TableMapping
+from airflow_reconcile.model.results import ColumnPairing, Pairing, Role
+from airflow_reconcile.model.schema import MOMENTS, NUMBERS, TEXTUAL, Form, Kind
+from airflow_reconcile.model.settings import nearest
+
+_NO_RULE = ColumnRule.model_construct()
+
+
+@dataclass(frozen=True)
+class Pair:
+    source: Cell
+    target: Cell
+    rule: ColumnRule = _NO_RULE
+    masked: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.source.column.name
+
+    @property
+    def form(self) -> Form:
+        return self.source.form
+
+    def cell(self, role: Role) -> Cell:
+        return self.source if role == "source" else self.target
+
+
+@dataclass(frozen=True)
+class Layout:
+    keys: tuple[Pair, ...]
+    values: tuple[Pair, ...]
+    watermark: Pair | None
+    excluded: tuple[str, ...]
+    target_only: tuple[str, ...]
+
+    @cached_property
+    def pairs(self) -> tuple[Pair, ...]:
+        return self.keys + self.values
+
+    def pairing(self) -> Pairing:
+        columns = tuple(
+            ColumnPairing(
+                source=pair.name,
+                target=pair.target.column.name,
+                source_type=pair.source.column.type,
+                target_type=pair.target.column.type,
+                is_key=index < len(self.keys),
+                relaxations=pair.rule.relaxations,
+            )
+            for index, pair in enumerate(self.pairs)
+        )
+        key = tuple(pair.name for pair in self.keys)
+        return Pairing(key=key, columns=columns, excluded=self.excluded, target_only=self.target_only)
+
+
+def lay_out(mapping: TableMapping, source: Origin, target: Origin, left_out: Collection[str]) -> Layout:
+    def named(names: Collection[str], setting: str) -> dict[str, str]:
+        wanted = (name for name in names if find(name, source.names) or not find(name, list(left_out)))
+        return {name: require(name, source.names, setting, "source") for name in wanted}
+
+    rules = {found: mapping.columns[name] for name, found in named(mapping.columns, "columns").items()}
+    masked = set(named(mapping.mask, "mask").values())
+    dropped = {find(name, source.names) for name in mapping.exclude} | set(left_out)
+    partners = _partners(rules, source, target, dropped)
+    dropped |= set(source.bookkeeping) - set(partners)
+    compared = [name for name in source.names if name not in dropped]
+    _refuse_unpaired(compared, partners, target)
+    key = _key(mapping, source, target, {name: partners[name] for name in compared})
+    watermark = (
+        require(mapping.watermark, source.names, "watermark", "source", Family.WATERMARK) if mapping.watermark else None
+    )
+    if shown := masked.intersection([*key, watermark]):
+        raise Refusal(Family.OBJECT, f"Column '{min(shown)}' is a key or the watermark, so it cannot be under `mask`.")
+
+    def pair(name: str) -> Pair:
+        made = _pair(name, partners[name], rules.get(name, _NO_RULE), source, target)
+        forms.check_rule(name, made.rule, made.form, name in key or not key)
+        return _as_key(made) if name in key else replace(made, masked=name in masked)
+
+    if watermark is not None and watermark not in partners:
+        raise Refusal(Family.WATERMARK, f"The watermark '{watermark}' has no partner in the target.")
+    return Layout(
+        keys=tuple(map(pair, key)),
+        values=tuple(pair(name) for name in compared if name not in key),
+        watermark=_watermark(watermark, partners[watermark], rules.get(watermark, _NO_RULE), source, target)
+        if watermark
+        else None,
+        excluded=tuple(name for name in source.names if name in dropped),
+        target_only=tuple(name for name in target.names if name not in set(partners.values())),
+    )
+
+
+def _partners(
+    rules: Mapping[str, ColumnRule], source: Origin, target: Origin, dropped: Collection[str | None]
+) -> dict[str, str]:
+    renamed = {
+        name: require(rule.target, target.names, f"columns.{name}.target", "target")
+        for name, rule in rules.items()
+        if rule.target and (name not in dropped or find(rule.target, target.names))
+    }
+    taken = set(renamed.values())
+    free = [name for name in target.names if name not in taken]
+    partners = (
+        pair_names([name for name in source.names if name not in renamed and name not in dropped], free) | renamed
+    )
+    computed = {name: name for name, rule in rules.items() if rule.target_sql and name not in partners}
+    unclaimed = set(free) - set(partners.values())
+    return pair_names([name for name in source.names if name in dropped], unclaimed) | computed | partners
+
+
+def _refuse_unpaired(compared: Sequence[str], partners: Mapping[str, str], target: Origin) -> None:
+    if not compared:
+        raise Refusal(Family.OBJECT, "Every source column is excluded, so there is nothing to compare.")
+    if unpaired := [name for name in compared if name not in partners]:
+        candidates = set(target.names) - set(partners.values()) or target.names
+        listed = ", ".join(f"'{name}' (nearest: '{nearest(name, sorted(candidates))}')" for name in unpaired[:10])
+        more = f" and {len(unpaired) - 10} more" if len(unpaired) > 10 else ""
+        raise Refusal(
+            Family.OBJECT,
+            f"The target has no partner for source column {listed}{more}. "
+            "Name one with `columns.NAME.target`, or put the column under `exclude`.",
+        )
+
+
+def _key(mapping: TableMapping, source: Origin, target: Origin, partners: Mapping[str, str]) -> list[str]:
+    history = source.table.scd or target.table.scd
+    if mapping.key is not None:
+        key = list(dict.fromkeys(require(name, source.names, "key", "source") for name in mapping.key))
+        if excluded := [name for name in key if name not in partners]:
+            raise Refusal(Family.OBJECT, f"Key column '{excluded[0]}' is excluded from the comparison.")
+    else:
+        source_names = {theirs: ours for ours, theirs in partners.items()}
+        # A history table's primary key names a version, not the thing that it is a version of.
+        candidates = (
+            [] if source.table.scd else list(source.schema.primary_key),
+            [] if target.table.scd else [source_names.get(name, "") for name in target.schema.primary_key],
+        )
+        key = next((names for names in candidates if names and set(names) <= set(partners)), [])
+    if history and not key:
+        raise Refusal(Family.OBJECT, "`scd` needs the business key: set `key`.")
+    return key
+
+
+def _pair(name: str, partner: str, rule: ColumnRule, source: Origin, target: Origin) -> Pair:
+    ours, theirs = source.field(name, rule.source_sql), target.field(partner, rule.target_sql)
+    form = forms.form_of(ours[0], theirs[0], rule, source.session.engine == target.session.engine)
+    zones = (source.table.timezone, target.table.timezone)
+    return Pair(forms.cell_of(ours, theirs[0], form, zones), forms.cell_of(theirs, ours[0], form, zones[::-1]), rule)
+
+
+def relaxed(cell: Cell, rule: ColumnRule) -> Cell:
+    return replace(cell, trim=rule.trim, ignore_case=rule.ignore_case) if cell.kind in TEXTUAL else cell
+
+
+def _as_key(pair: Pair) -> Pair:
+    source, target = (replace(relaxed(cell, pair.rule), exact=True) for cell in (pair.source, pair.target))
+    return replace(pair, source=source, target=target)
+
+
+def _watermark(name: str, partner: str, rule: ColumnRule, source: Origin, target: Origin) -> Pair:
+    fields = (source.field(name, rule.source_sql), target.field(partner, rule.target_sql))
+    typed = {column.kind for column, _ in fields} - TEXTUAL
+    if not typed:
+        form = source.form_of_text(fields[0][1]) or target.form_of_text(fields[1][1]) or Form.MOMENT
+    elif typed <= MOMENTS or typed <= NUMBERS - {Kind.BOOLEAN}:
+        form = Form.MOMENT if typed <= MOMENTS else Form.NUMBER
+    else:
+        types = " and ".join(column.type for column, _ in fields)
+        raise Refusal(
+            Family.WATERMARK, f"The watermark '{name}' must be a time or a number on both sides, but is {types}."
+        )
+    return Pair(source.ordered_cell(fields[0], form), target.ordered_cell(fields[1], form))

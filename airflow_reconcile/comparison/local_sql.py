@@ -1,0 +1,176 @@
+"""The workspace's SQL: DuckDB's, with all that in-place engines leave to it, such as reading text as another type."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+
+from airflow_reconcile.engines.dialect import AS_TEXT, Cell, fetched_as_text
+from airflow_reconcile.engines.duckdb import DuckDbSql
+from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model import spelling
+from airflow_reconcile.model.errors import Family
+from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Column, Form, Kind
+
+_DAY = r"[1-9]\d{3}-\d\d-\d\d"
+_CLOCK = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+_MEMBERS = {"integer": Kind.INTEGER, "real": Kind.FLOAT64, "text": Kind.TEXT, "blob": Kind.BINARY}
+
+
+class LocalSql(DuckDbSql):
+    def __init__(self, workspace: Workspace, respell: Callable[[Cell], str] = lambda cell: cell.sql) -> None:
+        self.workspace, self.respell = workspace, respell
+
+    def call(self, rule: Callable[..., str | None], text: str, *settings: object) -> str:
+        """Applies a Python rule. Text that it cannot read stays as it is, and so equals no typed value."""
+        bound = partial(_with_settings, rule, settings)
+        return f"coalesce({self.workspace.function((rule, settings), bound, 1, 'varchar')}({text}), {text})"
+
+    def text(self, column: Column, sql: str) -> str:
+        return sql if AS_TEXT in column.traits and column.kind not in FLOATS else super().text(column, sql)
+
+    def own_text(self, cell: Cell) -> str:
+        if cell.kind is Kind.DYNAMIC:
+            return f"coalesce({', '.join(self.own_text(member) for member in self._members(cell))})"
+        return self.float_digits(self._float(cell), cell.kind) if cell.kind in FLOATS else super().own_text(cell)
+
+    def storage_class(self, cell: Cell) -> str:
+        """The kind of each value, which is the column's unless that is dynamic."""
+        if cell.kind is not Kind.DYNAMIC:
+            return f"'{cell.kind}'"
+        return (
+            "case "
+            + " ".join(f"when {each.sql} is not null then '{each.kind}'" for each in self._members(cell))
+            + " end"
+        )
+
+    def wire(self, cell: Cell) -> str:
+        if cell.kind is Kind.DYNAMIC:
+            return f"coalesce({', '.join(self._member_wire(member) for member in self._members(cell))})"
+        if cell.kind is Kind.TEXT:
+            return self._read(cell, super().wire(replace(cell, sql=self._folded(cell))))
+        if cell.kind in FLOATS:
+            cell = replace(cell, sql=self._float(cell))
+            return self._float_key(cell) if cell.exact else super().wire(cell)
+        text = super().wire(cell)
+        if cell.exact and cell.form is Form.JSON:
+            return self.call(spelling.read_json, text)
+        return self._shifted(text, cell.zone)
+
+    def ordered(self, cell: Cell) -> tuple[Column, str]:
+        if not (cell.zone or cell.kind in TEXTUAL or AS_TEXT in cell.column.traits):
+            return cell.column, cell.sql
+        text = self.wire(cell)
+        noun = "number" if cell.form is Form.NUMBER else "time"
+        refusal = self.workspace.refuse(
+            Family.WATERMARK, f"Column '{cell.column.name}' holds a value that is not a {noun}."
+        )
+        if cell.form is Form.NUMBER:
+            number = f"try_cast({text} as decimal(38, 9))"
+            column = Column(cell.column.name, "DECIMAL(38,9)", Kind.DECIMAL, scale=9)
+            return column, f"case when {text} is not null then coalesce({number}, {refusal}) end"
+        valid = rf"regexp_full_match({text}, '\d{{4,}}-\d\d-\d\d {_CLOCK}(\.\d+)?( BC)?|-?infinity')"
+        # Canonical times sort as text.
+        return fetched_as_text(
+            replace(cell.column, kind=Kind.TEXT)
+        ), f"case when {valid} then {text} when not {valid} then {refusal} end"
+
+    def _float(self, cell: Cell) -> str:
+        if AS_TEXT not in cell.column.traits:
+            return cell.sql
+        return f"cast({self.double(cell.sql)} as {'float' if cell.kind is Kind.FLOAT32 else 'double'})"
+
+    def _float_key(self, cell: Cell) -> str:
+        """Keys match by exact value, or by shortest digits where the partner can hold nothing else."""
+        if cell.partner in (cell.kind, Kind.TEXT):
+            return self.float_digits(cell.sql, cell.kind)
+        widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
+        return f"case when {cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e15 then {widened} else {self.call(_exact_digits, widened)} end"
+
+    def _members(self, cell: Cell) -> list[Cell]:
+        return [
+            replace(
+                cell,
+                column=replace(cell.column, kind=kind, traits=frozenset()),
+                sql=f"struct_extract({cell.sql}, '{name}')",
+            )
+            for name, kind in _MEMBERS.items()
+        ]
+
+    def _member_wire(self, member: Cell) -> str:
+        if member.kind in FLOATS and not member.exact and member.partner not in FLOATS:
+            # A large float keeps its exponent, or its shortest digits could pass for an integer.
+            return f"case when abs({member.sql}) < 9e15 or isinf({member.sql}) then {self.own_text(member)} else cast({member.sql} as varchar) end"
+        if member.kind is Kind.TEXT and member.partner is Kind.DYNAMIC:
+            text = self.wire(member)
+            return rf"case when starts_with({text}, '\') then '\' || {text} else {text} end"  # unlike any blob
+        if member.kind in (Kind.INTEGER, Kind.FLOAT64) and member.form is not Form.NUMBER:
+            return self.wire(replace(member, form=Form.NUMBER, zone=None))
+        return self.wire(member if member.kind is Kind.TEXT else replace(member, zone=None))
+
+    def _folded(self, cell: Cell) -> str:
+        text = self.respell(cell)
+        if cell.trim:
+            text = f"trim(cast({text} as varchar), ' ' || chr(9) || chr(10) || chr(13))"
+        if cell.ignore_case:
+            text = self.text(cell.column, text)
+            text = (
+                f"case when strlen({text}) = length({text}) then lower({text}) else {self.call(str.casefold, text)} end"
+            )
+        return text
+
+    def _read(self, cell: Cell, text: str) -> str:
+        """The usual spellings are read in SQL, and the rest in Python."""
+
+        def usual(pattern: str, canonical: str) -> str:
+            return f"when regexp_full_match({text}, '{pattern}') then {canonical}"
+
+        def valid(sql: str) -> str:
+            return f"coalesce(try({sql}), {text})"
+
+        match cell.form:
+            case Form.NUMBER:
+                fraction = rf"regexp_replace({text}, '\.?0*$', '')"
+                cases = [usual(r"0|-?[1-9]\d*", text), usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", fraction)]
+                if cell.partner is Kind.BOOLEAN:
+                    cases += [
+                        usual(f"(?i){'|'.join(words)}", f"'{digit}'")
+                        for digit, words in enumerate((spelling.FALSE_WORDS, spelling.TRUE_WORDS))
+                    ]
+                rest = self.call(spelling.read_boolean if cell.partner is Kind.BOOLEAN else spelling.read_number, text)
+            case Form.DATE:
+                cases, rest = [usual(_DAY, text)], self.call(spelling.read_date, text)
+            case Form.MOMENT:
+                clock = rf"{_DAY}[ T]{_CLOCK}(\.\d{{1,6}})?"
+                utc = valid(f"replace(cast(cast({text} as timestamptz) as varchar), '+00', '')")
+                cases = [
+                    usual(clock, self._shifted(valid(f"cast(cast({text} as timestamp) as varchar)"), cell.zone)),
+                    usual(rf"{clock}(Z|[+-](0\d|1[0-5])(:[0-5]\d)?)", utc),
+                ]
+                rest = self.call(spelling.read_moment, text, cell.zone)
+            case Form.TIME:
+                cases, rest = [usual(_CLOCK, text)], self.call(spelling.read_time, text)
+            case Form.INTERVAL:
+                return self.call(spelling.read_interval, text)
+            case Form.BINARY:
+                cases, rest = [usual(r"\\x([0-9a-fA-F]{2})*", f"lower({text})")], rf"'\x' || lower(hex(encode({text})))"
+            case Form.JSON if cell.exact:
+                return self.call(spelling.read_json, text)
+            case _:
+                return text
+        return f"case {' '.join(cases)} when {text} is not null then {rest} end"
+
+    def _shifted(self, text: str, zone: str | None) -> str:
+        if zone is None:
+            return text
+        utc = f"left(cast(cast(left({text}, 19) as timestamp) at time zone {self.literal(zone)} as varchar), 19)"
+        ordinary = rf"regexp_full_match({text}, '{_DAY} [\d:.]+') and {text} < '9999-12-31'"
+        return f"case when {ordinary} then coalesce(try({utc}) || substr({text}, 20), {text}) else {text} end"
+
+
+def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...], text: str) -> str | None:
+    return rule(text, *settings)
+
+
+def _exact_digits(text: str) -> str:
+    return spelling.plain_number(Decimal(float(text)))

@@ -1,0 +1,95 @@
+"""Reads the rows of given keys from one side."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.side import Selection, Side
+from airflow_reconcile.model.schema import Kind
+
+_BATCH = 10_000
+_UNINDEXED_BATCH = 50_000
+_SCANS_WORTH_A_COPY = 25  # about how many filtering scans cost as much as sending every row
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A workspace table of distinct keys, with their canonical texts in r0, r1, ..."""
+
+    table: str
+    count: int
+
+
+def key_json(texts: Sequence[str]) -> str:
+    return f"cast(to_json([{', '.join(texts)}]) as varchar)"
+
+
+def rows_of(side: Side, keys: Keys, table_rows: int | None) -> Scan:
+    """A workspace scan of exactly those keys. `table_rows` is the side's size, where that is known."""
+    lookups = None if side.session.in_workspace or _most(side, keys, table_rows) else _lookups(side, keys)
+    if lookups is not None:
+        scan = side.copied(Selection(), lookups or ["1 = 0"])
+    else:
+        scan = side.copied(Selection(), [None]) if side.in_place else side.scan()
+    return scan.where(_among(side, scan, keys))
+
+
+def _most(side: Side, keys: Keys, table_rows: int | None) -> bool:
+    if not side.has_key_index and math.ceil(keys.count / _UNINDEXED_BATCH) > _SCANS_WORTH_A_COPY:
+        return True
+    return table_rows is not None and keys.count * 2 > table_rows
+
+
+def _among(side: Side, scan: Scan, keys: Keys) -> str:
+    [key, *others] = scan.keys
+    if (
+        not others
+        and scan.integer_key == key.sql
+        and not side.workspace.value(f"select count(*) - count(r0) from {keys.table}")
+    ):
+        whole = f"select try_cast(r0 as hugeint) from {keys.table} where regexp_full_match(r0, '-?[0-9]+')"
+        return f"{key.sql} in ({whole})"
+    wanted = key_json([f"r{index}" for index in range(len(scan.keys))])
+    return f"{key_json(scan.key_texts)} in (select {wanted} from {keys.table})"
+
+
+def _lookups(side: Side, keys: Keys) -> list[str] | None:
+    """Predicates that together find the keys' rows, and maybe others. None if the database cannot be asked."""
+    dialect = side.session.dialect
+    if not dialect.filters or any(key.respelled for key in side.keys):
+        return None
+    predicates, hashes = [], []
+    for chunk in _chunks(side, keys):
+        rows = []
+        for *texts, digest in chunk:
+            row = [
+                None if text is None else dialect.key_literal(cell, text)
+                for cell, text in zip(side.keys, texts, strict=True)
+            ]
+            if None in row:
+                hashes.append(str(digest))
+            else:
+                rows.append([literal or "" for literal in row])
+        if rows and len(side.keys) == 1:
+            predicates.append(f"{side.keys[0].sql} in ({', '.join([row[0] for row in rows])})")
+        elif rows:
+            predicates.append(dialect.row_in([key.sql for key in side.keys], rows))
+    if hashes and not side.encodes_keys:
+        return None
+    for start in range(0, len(hashes), _UNINDEXED_BATCH):
+        # A NULL, an infinity or a converted key is found by its hash, which costs a scan.
+        predicates.append(
+            f"{dialect.hash(dialect.encode(side.keys))} in ({', '.join(hashes[start : start + _UNINDEXED_BATCH])})"
+        )
+    return predicates
+
+
+def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[str | None, ...]]]:
+    names = [f"r{index}" for index in range(len(side.keys))]
+    digest = side.local.hash(
+        side.local.encode_texts([(name, key.free_text) for name, key in zip(names, side.keys, strict=True)])
+    )
+    order = "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
+    select = f"select {', '.join(names)}, {digest} from {keys.table} order by {order}"
+    return side.workspace.chunks(select, _BATCH if side.has_key_index else _UNINDEXED_BATCH)

@@ -1,0 +1,138 @@
+"""What one side is: its relation, its columns, and the user's SQL on it."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+from airflow_reconcile.comparison.pairing import require
+from airflow_reconcile.engines.dialect import CSV, Cell
+from airflow_reconcile.engines.session import Session, split_name
+from airflow_reconcile.engines.user_sql import checked
+from airflow_reconcile.model.errors import Category, Family, Fault, MissingObject, Refusal
+from airflow_reconcile.model.results import Role
+from airflow_reconcile.model.schema import Column, Form, Kind, Schema
+from airflow_reconcile.model.settings import nearest
+from airflow_reconcile.model.spelling import read_number
+from airflow_reconcile.model.table import Table
+
+
+class Origin:
+    def __init__(self, role: Role, table: Table, session: Session) -> None:
+        self.role, self.table, self.session = role, table, session
+        self._described: Schema | None = None
+        self._expressions: dict[str, Column] = {}
+
+    @property
+    def schema(self) -> Schema:
+        if self._described is None:
+            self._described = self._checked(self._describe())
+        return self._described
+
+    def _describe(self) -> Schema:
+        self.session.relation(self.table)  # refuses a pin or a query that cannot work
+        try:
+            return self.session.schema(self.table)
+        except MissingObject as error:
+            if not self.table.table or error.is_file:
+                raise
+            self.table = self.table.model_copy(update={"table": self._in_other_case(self.table.table, error)})
+        return self.session.schema(self.table)
+
+    def _in_other_case(self, name: str, error: MissingObject) -> str:
+        *schema, table = split_name(name)
+        try:
+            tables = self.session.tables(schema[-1] if schema else None)
+        except (Refusal, NotImplementedError):
+            tables = []
+        matches = [other for other in tables if other.casefold() == table.casefold() and other != table]
+        if len(matches) != 1:
+            hint = f" The nearest table is '{nearest(table, tables)}'." if tables else ""
+            raise MissingObject(f"The {self.role} table '{name}' does not exist ({error.message}).{hint}") from None
+        return ".".join('"' + part.replace('"', '""') + '"' for part in [*schema, *matches])
+
+    def _checked(self, schema: Schema) -> Schema:
+        if not schema.columns:
+            raise Refusal(Family.SCHEMA_UNAVAILABLE, f"The {self.role} '{self.table.label}' shows no columns.")
+        [(name, count)] = Counter(column.name for column in schema.columns).most_common(1)
+        if count > 1:
+            raise Refusal(Family.OBJECT, f"The {self.role} has {count} columns named '{name}'; give each its own name.")
+        return schema
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {column.name: column for column in self.schema.columns}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    @property
+    def relation(self) -> str:
+        self.schema  # noqa: B018 (it settles the table's name)
+        return self.session.relation(self.table)
+
+    @cached_property
+    def bookkeeping(self) -> list[str]:
+        """Columns that say which rows count, and so need no partner."""
+        scd = self.table.scd
+        names = [self.table.soft_delete, *((scd.current, scd.valid_from, scd.valid_to) if scd else ())]
+        return [self.setting_column(name).name for name in names if name]
+
+    def setting_column(self, name: str) -> Column:
+        return self.columns[
+            require(name, self.names, "soft_delete" if name == self.table.soft_delete else "scd", self.role)
+        ]
+
+    @cached_property
+    def where(self) -> tuple[str, ...]:
+        return (self.predicate(self.table.where, "filter"),) if self.table.where is not None else ()
+
+    def predicate(self, sql: str, what: str, family: Family = Family.FILTER_SQL) -> str:
+        predicate = self._bracketed(sql, what)
+        self._try(f"select 1 as one from {self.relation} where {predicate}", what, family)
+        return predicate
+
+    def field(self, name: str, expression: str | None = None) -> tuple[Column, str]:
+        """A column, or an expression that stands for it, and the SQL that reads it."""
+        if not expression:
+            return self.columns[name], self.session.quote(name)
+        what = f"expression for '{name}'"
+        sql = self._bracketed(expression, what)
+        if sql not in self._expressions:
+            self._expressions[sql] = self._try(f"select {sql} as one from {self.relation}", what, Family.FILTER_SQL)
+        return replace(self._expressions[sql], name=name, nullable=True), sql
+
+    def is_plain(self, cell: Cell) -> bool:
+        return cell.sql not in self._expressions
+
+    @property
+    def has_user_sql(self) -> bool:
+        return bool(self.table.query or self.table.where or self._expressions)
+
+    def _bracketed(self, sql: str, what: str) -> str:
+        # On lines of its own, so that a closing comment cannot swallow what follows.
+        return f"(\n{checked(sql, f'The {self.role} {what}', self.session.dialect.grammar)}\n)"
+
+    def _try(self, select: str, what: str, family: Family) -> Column:
+        try:
+            return self.session.columns(select)[0]
+        except (Refusal, Fault) as error:
+            if isinstance(error, Fault) and error.category not in (Category.TYPE_CONVERSION, Category.UNEXPECTED):
+                raise
+            # No row was read, so the driver's words can quote only the user's SQL.
+            cause = f"{error.message} {error.detail or ''}".strip()
+            raise Refusal(family, f"The {self.role} {what} is not valid. {cause}") from None
+
+    def form_of_text(self, sql: str) -> Form | None:
+        """Whether an untyped column holds numbers or times, judged by one value."""
+        rows = self.session.rows(f"select max({sql}) from {self.relation} where {sql} is not null")
+        if rows[0][0] is None:
+            return None
+        return Form.MOMENT if read_number(str(rows[0][0])) is None else Form.NUMBER
+
+    def ordered_cell(self, field: tuple[Column, str], form: Form) -> Cell:
+        column, sql = field
+        naive = form is Form.MOMENT and column.kind is not Kind.INSTANT and self.table.timezone != "UTC"
+        partner = Kind.INSTANT if form is Form.MOMENT else column.kind
+        zone = self.table.timezone if naive else None
+        return Cell(column, sql, form, partner, empty_is_null=CSV in column.traits, zone=zone)

@@ -1,0 +1,37 @@
+"""Which name goes with which."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.settings import nearest
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_]", "", name).casefold()
+
+
+def pair_names(source: Iterable[str], target: Iterable[str]) -> dict[str, str]:
+    """By exact name, then ignoring case, spaces and underscores where that leaves one candidate on each side."""
+    sources, targets = list(source), set(target)
+    pairs = {name: name for name in sources if name in targets}
+    unpaired: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for place, names in enumerate((sources, targets)):
+        for name in names:
+            if name not in pairs:
+                unpaired[_loose(name)][place].append(name)
+    pairs |= {left[0]: right[0] for left, right in unpaired.values() if len(left) == len(right) == 1}
+    return {name: pairs[name] for name in sources if name in pairs}
+
+
+def find(name: str, names: Sequence[str]) -> str | None:
+    """The column that a setting means."""
+    return pair_names([name], names).get(name)
+
+
+def require(name: str, names: Sequence[str], setting: str, role: str, family: Family = Family.OBJECT) -> str:
+    if (found := find(name, names)) is None:
+        message = f"`{setting}` names '{name}', which is not a {role} column; the nearest is '{nearest(name, names)}'."
+        raise Refusal(family, message)
+    return found

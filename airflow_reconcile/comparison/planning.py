@@ -1,0 +1,97 @@
+"""Decides how a comparison is to be proven: paths, buckets and partitions."""
+
+import hashlib
+
+from airflow_reconcile.comparison import buckets, checks
+from airflow_reconcile.comparison.side import Selection, Side
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.results import Buckets, Path, Plan, Window
+from airflow_reconcile.model.schema import TEXTUAL, Kind
+
+ROWS_PER_PARTITION = 10_000_000
+MAX_OWN_PARTITIONS = 16
+_COUNT_BELOW = 100_000  # an estimate this low may only mean that the statistics are stale
+
+
+def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
+    window, guard = _settled(sides, window, guard)
+    paths = sides.choose_paths()
+    wanted = sides.mapping.partitions
+
+    def check(side: Side) -> None:
+        if not side.has_unique_key:
+            checks.refuse_duplicate_keys(side, side.scan(Selection(None if guard else window)))
+        if isinstance(wanted, tuple):
+            checks.refuse_bad_partitions(side, Selection(window), wanted)
+
+    sides.each(check)
+    chosen, rows = (Buckets(count=1), 0) if Path.DIRECT in paths else _measure(sides, window if not guard else None)
+    if not (sides.source.in_place and sides.target.in_place):
+        partitions = 1  # a local side is read once, whole
+    elif wanted is None:
+        by_range = chosen.width is not None and (window is None or window.start is None)
+        partitions = min(max(1, rows // ROWS_PER_PARTITION), MAX_OWN_PARTITIONS) if by_range else 1
+    else:
+        partitions = wanted if isinstance(wanted, int) else max(1, len(wanted))
+    return Plan(
+        window=window,
+        guard=guard,
+        buckets=chosen,
+        partitions=partitions + guard,
+        source_path=paths[0],
+        target_path=paths[1],
+        self_check_failed=tuple(
+            side.role for side in (sides.source, sides.target) if side.can_encode and not side.encodes
+        ),
+        signature=_signature(sides, paths),
+    )
+
+
+def _settled(sides: Sides, window: Window | None, guard: bool) -> tuple[Window | None, bool]:
+    if window is None:
+        return None, False
+    if sides.layout.watermark is None:
+        raise Refusal(Family.WATERMARK, "A window needs a `watermark` column.")
+    if not sides.layout.keys:  # only a whole row can stand for a keyless one
+        return window.model_copy(update={"start": None}) if guard else window, False
+    whole_table = window.start is None and window.include_null
+    if whole_table and window.end is None:
+        return None, False
+    return window, guard or whole_table  # a lost delete may lie beyond the end
+
+
+def adopt(sides: Sides, plan: Plan) -> Sides:
+    """Sets the sides up for a plan that may have been made by another process."""
+    if _signature(sides, sides.choose_paths()) != plan.signature:
+        message = "The compared columns changed while the run was under way. Run it again."
+        raise Refusal(Family.SCHEMA_UNAVAILABLE, message)
+    return sides
+
+
+def _signature(sides: Sides, paths: tuple[Path, Path]) -> str:
+    return hashlib.sha256(f"{sides.layout.pairing().model_dump_json()} {paths[0]} {paths[1]}".encode()).hexdigest()[:16]
+
+
+def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
+    both = (sides.source, sides.target)
+    kinds = [side.keys[0].kind for side in both if len(side.keys) == 1]
+    by_range = Kind.INTEGER in kinds and all(
+        kind is Kind.INTEGER or (kind in TEXTUAL and not side.in_place) for kind, side in zip(kinds, both, strict=True)
+    )
+
+    def measure(side: Side) -> tuple[int, list[int]]:
+        scan = side.scan(Selection(window))
+        estimate = side.origin.schema.row_estimate or 0
+        estimated = estimate >= _COUNT_BELOW and not scan.conditions and not scan.is_local
+        if not by_range:
+            return estimate if estimated else scan.count(), []
+        key = scan.integer_key
+        [(rows, *ends)] = scan.rows(
+            f"select {estimate if estimated else 'count(*)'}, min({key}), max({key}){scan.tail}"
+        )
+        return int(rows), [int(end) for end in ends if end is not None]
+
+    (source_rows, source_ends), (target_rows, target_ends) = sides.each(measure)
+    rows, ends = max(source_rows, target_rows), source_ends + target_ends
+    return buckets.choose(rows, (min(ends), max(ends)) if ends else None), rows

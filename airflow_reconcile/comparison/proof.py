@@ -1,0 +1,95 @@
+"""The proof: one scan a side, giving a count and a sum of row hashes for each bucket."""
+
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from airflow_reconcile.comparison import buckets, checks, direct
+from airflow_reconcile.comparison.lookup import Keys
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.side import Selection, Side
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.model.results import PartitionProof, Path, Plan, SideProof
+from airflow_reconcile.model.schema import Kind
+
+Totals = dict[int | None, tuple[int, int]]
+_NO_ROWS = (0, 0)
+# Primes and factors just over 2^31: every engine then computes in 64 bits, and no product overflows them.
+_MIXERS = ((2147483659, 3474701543), (2147483693, 3037000493))
+
+
+def scan_of(side: Side, plan: Plan, guard: bool) -> Scan:
+    """The rows that the plan's partitions cover, or the keys that its guard does."""
+    scan = side.scan(Selection(plan.window, outside=guard))
+    return replace(scan, values=()) if guard else scan
+
+
+def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProof, Keys | None]:
+    """Also gives the suspect keys, where the proof is a join that finds them anyway."""
+    guard = plan.guard and index == plan.partitions - 1
+    read_at = datetime.now(UTC).isoformat()
+    if plan.source_path is Path.DIRECT:
+        suspects, source, target = direct.prove(
+            sides, sides.each(lambda side: scan_of(side, plan, guard)), plan.window if guard else None
+        )
+        mismatched: list[int | None] = [0] if suspects.count else []
+        rows = max(source.rows, target.rows) if mismatched else 0
+    else:
+        suspects = None
+        (ours, source), (theirs, target) = sides.each(
+            lambda side: _totals(_partition(sides, side, plan, index, guard), plan, guard)
+        )
+        mismatched = [bucket for bucket in ours.keys() | theirs.keys() if ours.get(bucket) != theirs.get(bucket)]
+        rows = sum(max(ours.get(bucket, _NO_ROWS)[0], theirs.get(bucket, _NO_ROWS)[0]) for bucket in mismatched)
+    proof = PartitionProof(
+        index=index,
+        is_guard=guard,
+        source=source,
+        target=target,
+        matches=not mismatched,
+        mismatched_buckets=tuple(sorted(mismatched, key=lambda bucket: bucket or 0)),
+        mismatched_rows=rows,
+        read_at=read_at,
+    )
+    return proof, suspects
+
+
+def _partition(sides: Sides, side: Side, plan: Plan, index: int, guard: bool) -> Scan:
+    scan, count = scan_of(side, plan, guard), plan.partitions - plan.guard
+    if guard or count == 1:
+        return scan
+    if isinstance(sides.mapping.partitions, tuple):
+        return scan.where(checks.partition_predicates(side, sides.mapping.partitions[index : index + 1])[0])
+    return scan.where(buckets.partition_sql(scan, plan.buckets, index, count))
+
+
+def _totals(scan: Scan, plan: Plan, guard: bool) -> tuple[Totals, SideProof]:
+    dialect = scan.dialect
+    by_range = plan.buckets.width is not None
+    if by_range or (scan.keys and scan.values):
+        bucket, tail = buckets.bucket_sql(scan, plan.buckets), scan.tail
+        integers = by_range and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
+        digest = _key_checksum(scan) if guard and integers else scan.row_hash
+    else:  # one hash serves as both
+        bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"
+        tail = f" from ({dialect.once(f'select {scan.row_hash} as digest{scan.tail}')}) hashed"
+    sql = f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
+    started = time.monotonic()
+    totals: Totals = {
+        None if number is None else int(number): (int(rows), int(total)) for number, rows, total in scan.rows(sql)
+    }
+    return totals, SideProof(
+        rows=sum(rows for rows, _ in totals.values()),
+        fingerprint=str(sum(total for _, total in totals.values())),
+        seconds=time.monotonic() - started,
+        sql=sql,
+    )
+
+
+def _key_checksum(scan: Scan) -> str:
+    """Far cheaper than a hash, and unlike a sum of keys it is not fooled by 1 + 4 = 2 + 3."""
+    remainder = scan.dialect.remainder
+    first, second = (
+        remainder(f"({remainder(scan.integer_key, prime)} * {factor} + 1)", prime) for prime, factor in _MIXERS
+    )
+    return f"coalesce({first} * {second}, 0)"

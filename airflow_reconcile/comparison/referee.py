@@ -1,0 +1,139 @@
+"""Judges cells whose texts differ although their values may not. SQL settles the clear cases, Python the rest."""
+
+from decimal import Decimal
+from functools import partial
+
+from airflow_reconcile.comparison.forms import has_tolerance
+from airflow_reconcile.comparison.layout import Pair
+from airflow_reconcile.comparison.local_sql import LocalSql
+from airflow_reconcile.engines.dialect import INEXACT
+from airflow_reconcile.model import spelling
+from airflow_reconcile.model.mapping import ColumnRule
+from airflow_reconcile.model.results import Role
+from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Form, Kind
+from airflow_reconcile.model.spelling import EXACT
+
+_UNITS = {"s": Decimal(1), "ms": Decimal("0.001"), "us": Decimal("0.000001")}
+_WHOLE = (Kind.INTEGER, Kind.BOOLEAN)
+
+Operand = tuple[str, str]  # SQL for a cell's text, and for the kind of its value
+
+
+def differs(local: LocalSql, pair: Pair, source: Operand, target: Operand) -> str:
+    ours, theirs = source[0], target[0]
+    kinds = {pair.source.kind, pair.target.kind}
+    inexact = Kind.DYNAMIC in kinds or (len(kinds) == 2 and bool(kinds & FLOATS))
+    if pair.form is Form.JSON:
+        verdict = f"else not {local.workspace.function('json', _same_document, 2, 'boolean')}({ours}, {theirs})"
+    elif has_tolerance(pair.rule) or (inexact and pair.form in (Form.NUMBER, Form.TEXT)):
+        verdict = _numbers_differ(local, pair, source, target)
+    elif cases := _moments_agree(local, pair, ours, theirs):
+        verdict = cases
+    else:
+        return f"{ours} is distinct from {theirs}"
+    return f"case when {ours} is not distinct from {theirs} then false when {ours} is null or {theirs} is null then true {verdict} end"
+
+
+def canonical(local: LocalSql, pair: Pair, role: Role, text: str) -> str:
+    """One text for all the spellings of a value, for rows that have no key to meet by."""
+    cell = pair.cell(role)
+    kinds = {cell.kind, cell.partner}
+    if pair.form is Form.JSON:
+        return local.call(spelling.read_json, text)
+    if pair.form is Form.NUMBER and len(kinds) == 2 and kinds & FLOATS:
+        return local.call(_canonical_number, text, cell.kind, cell.partner)
+    return text
+
+
+def _same_document(ours: str, theirs: str) -> bool:
+    document = spelling.read_json(ours)
+    return document is not None and document == spelling.read_json(theirs)
+
+
+def _numbers_differ(local: LocalSql, pair: Pair, source: Operand, target: Operand) -> str:
+    rule, kinds = pair.rule, {pair.source.kind, pair.target.kind}
+    a, b = (f"try_cast(ltrim({text}, '{INEXACT}') as double)" for text, _ in (source, target))
+    gap, size = f"abs({a} - {b})", f"greatest(abs({a}), abs({b}))"
+    allowed = (
+        f"greatest({float(rule.tolerance or 0)!r}::double, {float(rule.relative_tolerance or 0)!r}::double * {size})"
+    )
+    doubt = f"({size} * {1e-6 if Kind.FLOAT32 in kinds else 1e-12} + 1e-40)"
+    cases = [f"when isfinite({gap}) and {gap} > {allowed} + {doubt} then true"]
+    if pair.form is Form.TEXT:
+        cases.insert(0, f"when {source[1]} = 'text' and {target[1]} = 'text' then true")
+    if has_tolerance(rule):
+        plain = " and ".join(rf"regexp_full_match({text}, '-?\d+(\.\d+)?')" for text, _ in (source, target))
+        cases.append(f"when isfinite({gap}) and {gap} < {allowed} - {doubt} and {plain} then false")
+    if kinds == FLOATS:
+        narrow, wide = (a, b) if pair.source.kind is Kind.FLOAT32 else (b, a)
+        cases.append(f"when cast(try_cast({narrow} as float) as double) = {wide} then false")
+    same = local.workspace.function((rule.tolerance, rule.relative_tolerance), partial(same_number, rule), 4, "boolean")
+    return f"{' '.join(cases)} else not {same}({source[0]}, {source[1]}, {target[0]}, {target[1]})"
+
+
+def same_number(rule: ColumnRule, ours: str, our_kind: str, theirs: str, their_kind: str) -> bool:
+    kinds = (Kind(our_kind), Kind(their_kind))
+    first, second = _readings(ours, *kinds), _readings(theirs, *kinds[::-1])
+    if not first or not second:
+        return False
+    if first[0].is_nan() or second[0].is_nan():
+        return first[0].is_nan() and second[0].is_nan()
+    if set(first) & set(second):
+        return True
+    a, b = first[0], second[0]
+    if not (a.is_finite() and b.is_finite() and has_tolerance(rule)):
+        return False
+    relative = EXACT.multiply(rule.relative_tolerance or 0, max(a.copy_abs(), b.copy_abs()))
+    return EXACT.subtract(a, b).copy_abs() <= max(rule.tolerance or 0, relative)
+
+
+def _readings(text: str, kind: Kind, partner: Kind) -> tuple[Decimal, ...]:
+    """The numbers that a cell may be taken for. A float is its exact value, and also its shortest digits."""
+    if kind not in FLOATS:
+        number = spelling.parse_number(text)
+        return () if number is None else (number,)
+    value = float(text.lstrip(INEXACT))
+    value = spelling.single(value) if kind is Kind.FLOAT32 else value
+    if partner in _WHOLE:
+        return (Decimal(value),)
+    shortest = spelling.shortest_single(value) if kind is Kind.FLOAT32 else Decimal(repr(value))
+    return (shortest,) if partner is kind else (shortest, Decimal(value))
+
+
+def _canonical_number(text: str, kind: Kind, partner: Kind) -> str | None:
+    readings = _readings(text, Kind.DECIMAL if kind in TEXTUAL else kind, partner)
+    if not readings:
+        return None
+    number = readings[0]
+    if kind not in _WHOLE and kind is not Kind.FLOAT32 and partner in FLOATS and number.is_finite():
+        # The wider side holds the narrower float's exact value: spell it as that float does.
+        narrow = _readings(str(number), partner, kind)
+        if narrow[-1] in readings or (kind is Kind.DYNAMIC and float(number) == narrow[-1]):
+            number = narrow[0]
+    return spelling.plain_number(number)
+
+
+def _moments_agree(local: LocalSql, pair: Pair, ours: str, theirs: str) -> str | None:
+    cases = []
+    a, b = (f"try_cast({text} as timestamp)" for text in (ours, theirs))
+    ordinary = " and ".join(
+        rf"regexp_full_match({text}, '[1-9]\d{{3}}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{{1,6}})?')" for text in (ours, theirs)
+    )
+    for cell in (pair.source, pair.target):
+        if cell.zone and cell.kind is Kind.TIMESTAMP:  # when clocks go back, one reading stands for two instants
+            first, second = (
+                f"({moment} at time zone 'UTC') at time zone {local.literal(cell.zone)}" for moment in (a, b)
+            )
+            cases.append(f"when {ordinary} and {first} = {second} then false")
+    if not pair.rule.precision:
+        return " ".join([*cases, "else true"]) if cases else None
+    unit = _UNITS[pair.rule.precision]
+    close = local.workspace.function((pair.form, unit), partial(_close_in_time, pair.form, unit), 2, "boolean")
+    gap = f"abs(epoch_us({a}) - epoch_us({b}))"
+    cases.append(f"when {ordinary} and {gap} is not null then {gap} >= {int(unit * 1_000_000)}")
+    return " ".join([*cases, f"else not {close}({ours}, {theirs})"])
+
+
+def _close_in_time(form: Form, unit: Decimal, ours: str, theirs: str) -> bool:
+    a, b = map(spelling.seconds_of_time if form is Form.TIME else spelling.seconds_of_moment, (ours, theirs))
+    return a is not None and b is not None and EXACT.subtract(a, b).copy_abs() < unit

@@ -1,0 +1,75 @@
+"""Some of one side's rows, in its database or in the workspace, and the queries that hash them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from airflow_reconcile.engines.dialect import Cell, Dialect
+from airflow_reconcile.engines.session import Session, select_list
+from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model.results import Role
+from airflow_reconcile.model.schema import Kind
+
+# In place of a NULL hash, which `sum` would skip. They differ, so such a row is always left to the diff.
+_UNHASHABLE: dict[Role, int] = {"source": 0x5A3C96E1D2B487F, "target": 0xC1F07B5924E6A3D}
+
+
+@dataclass(frozen=True)
+class Scan:
+    role: Role
+    dialect: Dialect
+    runner: Session | Workspace
+    relation: str
+    conditions: tuple[str, ...]
+    keys: tuple[Cell, ...]
+    values: tuple[Cell, ...]
+    watermark: Cell | None
+    native: bool = False
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.runner, Workspace)
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        return self.keys + self.values
+
+    @property
+    def tail(self) -> str:
+        return f" from {self.relation}" + (f" where {' and '.join(self.conditions)}" if self.conditions else "")
+
+    def where(self, *conditions: str | None) -> Self:
+        return replace(self, conditions=(*self.conditions, *filter(None, conditions)))
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.runner.rows(sql)
+
+    def count(self) -> int:
+        return int(self.rows(f"select count(*){self.tail}")[0][0])
+
+    def copy(self, expressions: Sequence[str], types: Sequence[str], into: str) -> None:
+        """Adds these columns of each row to a workspace table."""
+        select = select_list(expressions) + self.tail
+        if isinstance(self.runner, Workspace):
+            self.runner.rows(f"insert into {into} {select}")
+        else:
+            self.runner.fetch(select, types, into)
+
+    def hash_of(self, cells: Sequence[Cell]) -> str:
+        return self.dialect.native_hash(cells) if self.native else self.dialect.hash(self.dialect.encode(cells))
+
+    @property
+    def row_hash(self) -> str:
+        return f"coalesce({self.hash_of(self.cells)}, {_UNHASHABLE[self.role]})"
+
+    @property
+    def integer_key(self) -> str:
+        """The single key as an integer. Local text that is not one falls wherever its cast puts it."""
+        [key] = self.keys
+        if key.kind is Kind.INTEGER and not (self.is_local and key.column.traits):
+            return key.sql
+        return f"try_cast({self.dialect.wire(key)} as hugeint)"
+
+    @property
+    def key_texts(self) -> list[str]:
+        return [self.dialect.wire(cell) for cell in self.keys]

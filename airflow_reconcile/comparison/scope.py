@@ -1,0 +1,59 @@
+"""Predicates that say which of a side's rows count: its window, soft deletes, and current versions."""
+
+from airflow_reconcile.engines.dialect import Cell, Dialect
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.results import Window
+from airflow_reconcile.model.schema import MOMENTS, NUMBERS, TEXTUAL, Form, Kind
+from airflow_reconcile.model.spelling import TRUE_WORDS, parse_number, plain_number, read_date, read_moment
+
+
+def watermark_is(dialect: Dialect, cell: Cell, operator: str, bound: str) -> str:
+    ordered = dialect.ordered(cell)
+    assert ordered, "the caller chooses a dialect that can order the watermark"
+    column, sql = ordered
+    if cell.form is Form.NUMBER:
+        if (number := parse_number(bound)) is None or not number.is_finite():
+            raise Refusal(Family.WATERMARK, f"The watermark '{column.name}' is a number, but a window bound is not.")
+        return f"{sql} {operator} {plain_number(number)}"
+    if (moment := read_moment(bound)) is None:
+        raise Refusal(Family.WATERMARK, f"The watermark '{column.name}' is a time, but a window bound is not.")
+    return f"{sql} {operator} {dialect.literal(moment) if column.kind is Kind.TEXT else dialect.moment_literal(moment)}"
+
+
+def in_window(dialect: Dialect, cell: Cell, window: Window) -> str:
+    _, sql = dialect.ordered(cell) or (None, None)
+    bounds = [(">=", window.start), ("<=" if window.include_end else "<", window.end)]
+    between = [watermark_is(dialect, cell, operator, bound) for operator, bound in bounds if bound is not None]
+    parts = [" and ".join(between) or f"{sql} is not null"]
+    if window.include_null:
+        parts.append(f"{sql} is null")
+    if window.future_after is not None:
+        parts.append(watermark_is(dialect, cell, ">", window.future_after))
+    return f"({' or '.join(f'({part})' for part in parts)})"
+
+
+def as_number(predicate: str) -> str:
+    """1 or 0, never NULL."""
+    return f"case when {predicate} then 1 else 0 end"
+
+
+def flag_is_set(dialect: Dialect, cell: Cell) -> str:
+    text = dialect.own_text(cell)
+    if cell.kind in NUMBERS:
+        return f"{text} <> '0'"
+    if cell.kind in MOMENTS:
+        return f"{text} not like '0000%'"
+    if cell.kind not in TEXTUAL:
+        return f"{text} is not null"
+    # Only a yes, a number or a date: a word that we do not know must not take its row out of the proof.
+    words, digits = (", ".join(f"'{each}'" for each in values) for values in (TRUE_WORDS, "123456789"))
+    return f"(lower({text}) in ({words}) or substr({text}, 1, 1) in ({digits}))"
+
+
+def is_open_ended(dialect: Dialect, cell: Cell, open_end: str | None) -> str:
+    text = dialect.own_text(cell)
+    parts = [f"{text} is null", f"{text} like '9999-%'", f"{text} = 'infinity'"]
+    if open_end is not None:
+        day = (read_date(open_end) or "")[:10]
+        parts.append(f"{text} like '{day}%'" if day else f"{text} = {dialect.literal(open_end)}")
+    return f"({' or '.join(parts)})"

@@ -1,0 +1,218 @@
+"""One mapping's two sides, open for comparison. This is all that the rest of the product calls."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Self, TypeVar
+
+from airflow_reconcile.comparison import checks, diff, extremes, planning
+from airflow_reconcile.comparison.findings import Diff
+from airflow_reconcile.comparison.layout import lay_out
+from airflow_reconcile.comparison.lookup import Keys
+from airflow_reconcile.comparison.origin import Origin
+from airflow_reconcile.comparison.proof import prove_partition
+from airflow_reconcile.comparison.side import Side
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.comparison.threads import as_they_end, together
+from airflow_reconcile.engines.endpoint import Resolver
+from airflow_reconcile.engines.registry import open_side
+from airflow_reconcile.engines.session import Session
+from airflow_reconcile.engines.workspace import MEGABYTE, Workspace
+from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.results import ROLES, Pairing, PartitionProof, Plan, Proof, Role, Usage, Window
+from airflow_reconcile.model.schema import Form, ReducedFidelity, Schema
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int | None], None]
+_IN_PLACE_BUDGET = 128 * MEGABYTE
+
+
+class Comparison:
+    """Connections open on first use. Methods raise only a Refusal, a Fault or Cancelled."""
+
+    def __init__(
+        self, mapping: TableMapping, resolver: Resolver | None = None, progress: Progress | None = None
+    ) -> None:
+        self.mapping, self._resolver = mapping, resolver
+        self._progress: Progress = progress or (lambda *_: None)
+        self._workspace = Workspace(mapping.memory_limit, mapping.spill_dir)
+        self._origins: dict[Role, Origin] = {}
+        self._laid_out: Sides | None = None
+        self._left_out: set[str] = set()
+        self._suspects: dict[PartitionProof, Keys] = {}
+        self._cancelled = False
+        self._ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._ended.set()
+        for origin in self._origins.values():
+            origin.session.close()
+        self._workspace.close()
+
+    def cancel(self) -> None:
+        """From any thread: kills the running queries, and the call that waits for them raises Cancelled."""
+        self._cancelled = True
+        threading.Thread(target=self._keep_stopping, daemon=True).start()
+
+    def session(self, role: Role) -> Session:
+        return self._origin(role).session
+
+    def is_static(self, role: Role) -> bool:
+        table = getattr(self.mapping, role)
+        return table.path is not None or table.as_of is not None
+
+    def schemas(self) -> tuple[Schema, Schema]:
+        with self._working():
+            source, target = together([partial(getattr, self._origin(role), "schema") for role in ROLES], self._stop)
+            return source, target
+
+    def leave_out(self, names: Iterable[str]) -> None:
+        self._left_out, self._laid_out = set(names), None
+
+    def pairing(self) -> Pairing:
+        return self._call(lambda sides: sides.layout.pairing())
+
+    def reduced_fidelity(self) -> list[ReducedFidelity]:
+        def of(side: Side) -> list[ReducedFidelity]:
+            found = side.session.reduced_fidelity(side.origin.table, [cell.column for cell in side.keys + side.values])
+            return [ReducedFidelity(column, side.role, reader, cure) for column, reader, cure in found]
+
+        return self._call(lambda sides: [*of(sides.source), *of(sides.target)])
+
+    def scd_violations(self) -> dict[str, int]:
+        source, target = self._call(lambda sides: sides.each(checks.scd_violations))
+        return source | target
+
+    def watermark_is_time(self) -> bool:
+        watermark = self._call(lambda sides: sides.layout.watermark)
+        return watermark is None or watermark.form is Form.MOMENT
+
+    def highest_watermark(self, role: Role, not_after: str | None = None) -> str | None:
+        return self._call(lambda sides: extremes.extreme(getattr(sides, role), "max", "<=", not_after))
+
+    def lowest_watermark(self, role: Role, after: str | None) -> str | None:
+        return self._call(lambda sides: extremes.extreme(getattr(sides, role), "min", ">", after))
+
+    def count(self, role: Role) -> int:
+        return self._call(lambda sides: int(getattr(sides, role).summary_scan().count()))
+
+    def plan(self, window: Window | None = None, guard: bool = False) -> Plan:
+        """Refuses duplicate keys and bad partitions. `guard` also checks the rows outside the window, by key."""
+        self._start_afresh()
+        self._progress("Planning", 0, None)
+        return self._call(lambda sides: planning.make_plan(sides, window, guard))
+
+    def prove(
+        self, plan: Plan, indexes: Sequence[int] | None = None, on_proof: Callable[[PartitionProof], None] | None = None
+    ) -> Proof:
+        """Proves those partitions, or all. `on_proof` is called on this thread as each one ends."""
+        sides = self._adopt(plan)
+        tasks = [
+            partial(prove_partition, sides, plan, index)
+            for index in (range(plan.partitions) if indexes is None else indexes)
+        ]
+        workers = self.mapping.parallelism if sides.source.in_place and sides.target.in_place else 1
+        proofs: list[PartitionProof] = []
+        self._progress("Proving", 0, len(tasks))
+        with self._working(), closing(as_they_end(tasks, workers, self._stop)) as results:
+            for _, (proof, suspects) in results:
+                proofs.append(proof)
+                if suspects is not None:
+                    self._suspects[proof] = suspects
+                if on_proof:
+                    on_proof(proof)
+                self._progress("Proving", len(proofs), len(tasks))
+        return Proof(tuple(sorted(proofs, key=lambda proof: proof.index)))
+
+    def diff(self, plan: Plan, proof: Proof, limit: int | None = None) -> Diff:
+        """With a `limit`, stops once it has found that many real differences."""
+        self._adopt(plan)
+        self._progress("Finding rows", 0, None)
+        known = {each.index: self._suspects[each] for each in proof.partitions if each in self._suspects}
+        return self._call(lambda sides: diff.after_proof(sides, plan, proof, known, limit))
+
+    def recheck(self, keys: Iterable[str]) -> Diff:
+        """Reads those keys afresh, whatever their watermark. The last diff's batches are then gone."""
+        sides = self._call(lambda sides: sides)
+        asked = diff.stage_keys(sides, keys)  # on this thread, since the keys may come from the store or the last diff
+        self._start_afresh(keep=asked.table)
+        return self._call(lambda sides: diff.of_keys(sides, asked))
+
+    def usage(self) -> Usage:
+        totals = sum((origin.session.usage for origin in self._origins.values()), Counter[str]())
+        return Usage(
+            rows_fetched=totals.pop("rows", 0),
+            bytes_fetched=totals.pop("bytes", 0),
+            database_seconds=totals.pop("milliseconds", 0) / 1000,
+            metered={name: float(amount) for name, amount in totals.items()},
+        )
+
+    def _origin(self, role: Role) -> Origin:
+        if role not in self._origins:
+            table = getattr(self.mapping, role)
+            session = open_side(table, self._resolver, self.mapping.statement_timeout, self._workspace)
+            self._origins[role] = Origin(role, table, session)
+        return self._origins[role]
+
+    def _sides(self) -> Sides:
+        if self._laid_out is None:
+            source, target = (self._origin(role) for role in ROLES)
+            together([partial(getattr, origin, "where") for origin in (source, target)], self._stop)
+            layout = lay_out(self.mapping, source, target, self._left_out)
+            if not any(origin.session.in_workspace or not origin.session.dialect.hashes for origin in (source, target)):
+                self._workspace.budget = min(self._workspace.budget, _IN_PLACE_BUDGET)
+            sides = (Side(source, layout), Side(target, layout))
+            self._laid_out = Sides(self.mapping, layout, *sides, self._workspace, self._stop, self._progress)
+        return self._laid_out
+
+    def _adopt(self, plan: Plan) -> Sides:
+        return self._call(lambda sides: planning.adopt(sides, plan))
+
+    def _start_afresh(self, keep: str | None = None) -> None:
+        self._suspects.clear()
+        self._call(lambda sides: sides.start_afresh(keep))
+
+    def _call(self, work: Callable[[Sides], T]) -> T:
+        with self._working():
+            return together([lambda: work(self._sides())], self._stop)[0]
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        if self._cancelled:
+            raise Cancelled
+        origins = [self._origin(role) for role in ROLES]  # here, since a resolver may need the calling thread
+        try:
+            yield
+        except Fault as fault:
+            if fault.category is Category.TYPE_CONVERSION and any(origin.has_user_sql for origin in origins):
+                raise Refusal(
+                    Family.FILTER_SQL,
+                    f"A filter, query or expression failed on some row: {fault.message}",
+                    fault.detail,
+                ) from None
+            raise
+        finally:
+            if not self._cancelled:
+                self._workspace.resume()
+                for origin in origins:
+                    origin.session.resume()
+                    origin.session.release()
+
+    def _stop(self) -> None:
+        self._workspace.cancel()
+        for origin in list(self._origins.values()):
+            origin.session.cancel()
+
+    def _keep_stopping(self) -> None:
+        self._stop()
+        while not self._ended.wait(1):  # a kill can arrive just before its query does
+            self._stop()

@@ -1,0 +1,188 @@
+"""How one side's rows are reached: in place, straight from the workspace, or by copying them there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from airflow_reconcile.comparison import scope
+from airflow_reconcile.comparison.layout import Layout
+from airflow_reconcile.comparison.local_sql import LocalSql
+from airflow_reconcile.comparison.origin import Origin
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.engines import self_check
+from airflow_reconcile.engines.dialect import Cell, Dialect, fetched_as_text
+from airflow_reconcile.engines.session import select_list
+from airflow_reconcile.model.results import Window
+from airflow_reconcile.model.schema import Column, Form
+
+Field = tuple[Column, str]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which rows and columns are wanted. Rows are always within the side's own filters."""
+
+    window: Window | None = None
+    outside: bool = False  # the rows that are not in the window
+    keys: tuple[Cell, ...] | None = None  # in place of the layout's
+    values: tuple[Cell, ...] | None = None
+    predicates: tuple[str, ...] = ()  # in the side's own SQL
+    all_versions: bool = False
+
+
+class Side:
+    def __init__(self, origin: Origin, layout: Layout) -> None:
+        self.origin, self.role, self.session = origin, origin.role, origin.session
+        self.workspace = self.session.workspace
+        self.local = LocalSql(self.workspace, self.session.respell)
+        self.keys = tuple(pair.cell(self.role) for pair in layout.keys)
+        self.values = tuple(pair.cell(self.role) for pair in layout.values)
+        self.watermark = layout.watermark.cell(self.role) if layout.watermark else None
+        self.native = False
+        self._copies: dict[object, tuple[str, tuple[Column, ...]]] = {}
+
+    @property
+    def can_encode(self) -> bool:
+        return self.session.dialect.hashes and not self.session.in_workspace
+
+    @cached_property
+    def encodes(self) -> bool:
+        """Whether the database makes the canonical text, and was seen to make it right."""
+        return self.can_encode and self_check.passes(self.session, [cell.column for cell in self.keys + self.values])
+
+    @property
+    def encodes_keys(self) -> bool:
+        return not any(key.respelled for key in self.keys) and self.encodes
+
+    @cached_property
+    def in_place(self) -> bool:
+        dialect = self.session.dialect
+        return (
+            all(dialect.to_utc(cell) for cell in self.values if cell.zone)
+            and (self.watermark is None or dialect.ordered(self.watermark) is not None)
+            and self.encodes_keys
+        )
+
+    @cached_property
+    def has_unique_key(self) -> bool:
+        """Whether a constraint already rules out two rows with one key."""
+        intact = {key.column.name for key in self.keys if self.origin.is_plain(key) and not key.merges_values}
+        return any(intact.issuperset(names) for names in self.origin.schema.unique_keys)
+
+    @property
+    def has_key_index(self) -> bool:
+        return any(key.column.name in self.origin.schema.indexed and self.origin.is_plain(key) for key in self.keys)
+
+    def forget_copies(self) -> None:
+        self._copies.clear()
+
+    def scan(self, selection: Selection = Selection()) -> Scan:  # noqa: B008 (it is immutable)
+        if self.in_place:
+            return replace(self.at_origin(selection), native=self.native)
+        if self.session.joins_locally(self.origin.has_user_sql or bool(selection.predicates)):
+            return replace(self.at_origin(selection, self.local), runner=self.workspace)
+        return self.copied(selection, [None])
+
+    def at_origin(self, selection: Selection, dialect: Dialect | None = None) -> Scan:
+        dialect = dialect or self.session.dialect
+        flags = self._flags(selection)
+        conditions = (
+            *self.origin.where,
+            *selection.predicates,
+            *self._flag_conditions(dialect, flags),
+            *self._window_conditions(dialect, self.watermark, selection),
+        )
+        keys = self.keys if selection.keys is None else selection.keys
+        values = self.values if selection.values is None else selection.values
+        return Scan(self.role, dialect, self.session, self.origin.relation, conditions, keys, values, self.watermark)
+
+    def copied(self, selection: Selection, lookups: Sequence[str | None]) -> Scan:
+        """The rows, in the workspace. Each lookup is one query's predicate, and no row may match two."""
+        keys = self.keys if selection.keys is None else selection.keys
+        values = self.values if selection.values is None else selection.values
+        flags = self._flags(selection)
+        cells = [*keys, *values, *flags.values(), *filter(None, [self.watermark])]
+        fields = list(dict.fromkeys((cell.column, cell.sql) for cell in cells))
+        dialect = self.session.dialect
+        orders = (
+            self.watermark is not None and dialect.ordered(self.watermark) is not None and not self.session.in_workspace
+        )
+        pushed = (*self.origin.where, *selection.predicates)
+        pushed += self._window_conditions(dialect, self.watermark, selection) if orders else ()
+        identity = (tuple(fields), pushed)
+        if list(lookups) != [None]:
+            table, columns = self._copy(fields, [(*pushed, lookup or "1 = 1") for lookup in lookups])
+        else:
+            table, columns = self._copies[identity] = self._copies.get(identity) or self._copy(fields, [pushed])
+        held = {field: (column, f"r{index}") for index, (field, column) in enumerate(zip(fields, columns, strict=True))}
+
+        def moved(cell: Cell) -> Cell:
+            column, sql = held[cell.column, cell.sql]
+            return replace(cell, column=column, sql=sql)
+
+        watermark = self.watermark and moved(self.watermark)
+        conditions = self._flag_conditions(self.local, {name: moved(cell) for name, cell in flags.items()})
+        conditions += () if orders else self._window_conditions(self.local, watermark, selection)
+        return Scan(
+            self.role,
+            self.local,
+            self.workspace,
+            table,
+            conditions,
+            tuple(map(moved, keys)),
+            tuple(map(moved, values)),
+            watermark,
+        )
+
+    def _copy(self, fields: Sequence[Field], queries: Sequence[tuple[str, ...]]) -> tuple[str, tuple[Column, ...]]:
+        relation = self.origin.relation
+        tails = [
+            f" from {relation}" + (f" where {' and '.join(conditions)}" if conditions else "") for conditions in queries
+        ]
+        if not self.encodes:
+            parts = [self.session.load(fields, tail) for tail in tails]
+            union = " union all ".join(f"select * from {table}" for table, _ in parts)
+            return f"({union})", parts[0][1]
+        types = ["varchar"] * len(fields)
+        table = self.workspace.new_table(types)
+        select = select_list([self.session.dialect.text(column, sql) for column, sql in fields])
+        for tail in tails:
+            self.session.fetch(select + tail, types, table)
+        return table, tuple(fetched_as_text(column) for column, _ in fields)
+
+    def _flags(self, selection: Selection) -> dict[str, Cell]:
+        table = self.origin.table
+        names = {"deleted": table.soft_delete}
+        if table.scd and not selection.all_versions:
+            names |= {"current": table.scd.current} if table.scd.current else {"valid_to": table.scd.valid_to}
+        columns = {purpose: self.origin.setting_column(name) for purpose, name in names.items() if name}
+        return {
+            purpose: Cell(column, self.session.quote(column.name), Form.TEXT, column.kind)
+            for purpose, column in columns.items()
+        }
+
+    def _flag_conditions(self, dialect: Dialect, flags: dict[str, Cell]) -> tuple[str, ...]:
+        conditions = []
+        if "deleted" in flags:
+            conditions.append(f"{scope.as_number(scope.flag_is_set(dialect, flags['deleted']))} = 0")
+        if "current" in flags:
+            conditions.append(scope.flag_is_set(dialect, flags["current"]))
+        if "valid_to" in flags and self.origin.table.scd:
+            conditions.append(scope.is_open_ended(dialect, flags["valid_to"], self.origin.table.scd.open_end))
+        return tuple(conditions)
+
+    def _window_conditions(self, dialect: Dialect, watermark: Cell | None, selection: Selection) -> tuple[str, ...]:
+        if selection.window is None or watermark is None:
+            return ()
+        inside = scope.in_window(dialect, watermark, selection.window)
+        return (f"{scope.as_number(inside)} = 0" if selection.outside else inside,)
+
+    def summary_scan(self) -> Scan:
+        """For a count or an extreme watermark, which most databases can give without sending their rows."""
+        selection = Selection(keys=(), values=())
+        dialect = self.session.dialect
+        orders = self.watermark is None or dialect.ordered(self.watermark) is not None
+        if orders and not self.session.in_workspace and (self.encodes or not self._flags(selection)):
+            return self.at_origin(selection)
+        self.forget_copies()
+        return self.scan(selection if self.watermark or self._flags(selection) else Selection())

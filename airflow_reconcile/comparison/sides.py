@@ -1,0 +1,51 @@
+"""The two sides of a comparison, ready to be read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from airflow_reconcile.comparison.layout import Layout
+from airflow_reconcile.comparison.side import Side
+from airflow_reconcile.comparison.threads import together
+from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.results import Path
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Sides:
+    mapping: TableMapping
+    layout: Layout
+    source: Side
+    target: Side
+    workspace: Workspace
+    stop: Callable[[], None]
+    progress: Callable[[str, int, int | None], None]
+
+    def each(self, work: Callable[[Side], T]) -> tuple[T, T]:
+        """Does the work on both sides at once."""
+        source, target = together([partial(work, self.source), partial(work, self.target)], self.stop)
+        return source, target
+
+    def choose_paths(self) -> tuple[Path, Path]:
+        in_place = self.each(lambda side: side.in_place)
+        family = self.source.session.dialect.native_family
+        native = all(in_place) and family is not None and family == self.target.session.dialect.native_family
+        self.source.native = self.target.native = native
+        if native:
+            return Path.NATIVE, Path.NATIVE
+        if not any(in_place) and self.layout.keys:
+            return Path.DIRECT, Path.DIRECT
+        source, target = (
+            Path.PORTABLE if side.in_place or side.session.engine == "duckdb" else Path.REFERENCE
+            for side in (self.source, self.target)
+        )
+        return source, target
+
+    def start_afresh(self, keep: str | None) -> None:
+        self.source.forget_copies()
+        self.target.forget_copies()
+        self.workspace.clear(keep)

@@ -1,0 +1,240 @@
+"""The SQL that an engine is asked: canonical text, the portable row encoding, and lookups by key.
+
+An engine states only how it differs. `model/spelling.py` defines the canonical text.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+from airflow_reconcile.model.schema import FLOATS, MOMENTS, TEXTUAL, Column, Form, Kind
+from airflow_reconcile.model.spelling import read_moment
+
+ENUM = "enum"  # a trait: the column refuses comparison with text that is not one of its labels
+CSV = "csv"  # a trait: an empty cell is both NULL and ''
+AS_TEXT = "as_text"  # a trait: the column was fetched as its canonical text
+INEXACT = "~"  # marks a float whose digits must not be taken for a decimal's
+
+_INTEGER = re.compile(r"-?\d{1,38}", re.ASCII)
+_DECIMAL = re.compile(r"-?\d{1,35}(\.\d{1,30})?", re.ASCII)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_EXACT_BELOW = {Kind.FLOAT32: 2**24, Kind.FLOAT64: 2**53}  # where shortest digits stop being an integer's own
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One side of a pair of columns: the SQL that reads it, and what its partner asks of it."""
+
+    column: Column
+    sql: str
+    form: Form
+    partner: Kind
+    unpad: bool = False
+    empty_is_null: bool = False
+    zone: str | None = None  # of a naive time that has to become UTC
+    trim: bool = False  # these two are set on keys only; values are judged in the diff
+    ignore_case: bool = False
+    exact: bool = False  # a key, whose equal values must have equal text
+
+    @property
+    def kind(self) -> Kind:
+        return self.column.kind
+
+    @property
+    def free_text(self) -> bool:
+        """Whether either side's text can hold a separator."""
+        return self.form in (Form.TEXT, Form.JSON, Form.OTHER) or bool({self.kind, self.partner} & TEXTUAL)
+
+    @cached_property
+    def respelled(self) -> bool:
+        """Whether text that is canonical for the pair can be made only by the local reader."""
+        reads_text = self.kind in TEXTUAL and self.form not in (Form.TEXT, Form.UUID, Form.OTHER)
+        inexact = bool({self.kind, self.partner} & FLOATS) or self.form is Form.JSON
+        return reads_text or inexact or self.trim or self.ignore_case or self.zone is not None
+
+    @cached_property
+    def merges_values(self) -> bool:
+        """Whether two values that the database tells apart can be one value here."""
+        trimmed = self.unpad and not self.column.padded
+        return (
+            self.respelled or trimmed or self.kind is Kind.DYNAMIC or (self.kind, self.form) == (Kind.TEXT, Form.UUID)
+        )
+
+
+class Dialect:
+    hashes: ClassVar[bool] = False  # it implements `text`, `float_digits` and `hash`, so it can prove in place
+    filters: ClassVar[bool] = True  # it understands our predicates on keys and watermarks
+    grammar: ClassVar[str | None] = None  # sqlglot's name for it
+    quote_mark: ClassVar[str] = '"'
+    text_type: ClassVar[str] = "varchar"
+    max_arguments: ClassVar[int] = 90
+    # Engines whose `native_hash` can be compared with each other share this name.
+    native_family: str | None = None
+
+    def quote(self, identifier: str) -> str:
+        return self.quote_mark + identifier.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    # What an engine that hashes in place implements.
+
+    def text(self, column: Column, sql: str) -> str:
+        """The value's canonical text, NULL only for NULL. A float may have any spelling of its value as a double."""
+        raise NotImplementedError
+
+    def float_digits(self, sql: str, kind: Kind) -> str:
+        """The shortest digits that read back as this float, without an exponent wherever that is cheap."""
+        raise NotImplementedError
+
+    def hash(self, text: str) -> str:
+        """The first 15 hexadecimal digits of the MD5 of the UTF-8 text, as an integer."""
+        raise NotImplementedError
+
+    def sample(self, column: Column, text: str) -> str | None:
+        """A constant of the column's kind with this canonical text, for the self-check. None if it cannot exist."""
+        raise NotImplementedError
+
+    def native_hash(self, cells: Sequence[Cell]) -> str:
+        raise NotImplementedError
+
+    # Spellings that most engines share.
+
+    def cast_text(self, sql: str) -> str:
+        return f"cast({sql} as {self.text_type})"
+
+    def double(self, sql: str) -> str:
+        return f"cast({sql} as double precision)"
+
+    def concat(self, *parts: str) -> str:
+        """NULL if any part is."""
+        return f"({' || '.join(parts)})"
+
+    def join(self, parts: Sequence[str]) -> str:
+        """Parts that are never NULL, with commas between them."""
+        if len(parts) > self.max_arguments:
+            step = self.max_arguments
+            return self.join([self.join(parts[start : start + step]) for start in range(0, len(parts), step)])
+        return parts[0] if len(parts) == 1 else f"concat_ws(',', {', '.join(parts)})"
+
+    def byte_length(self, text: str) -> str:
+        return f"octet_length({text})"
+
+    def strip_end(self, text: str, character: str) -> str:
+        return f"rtrim({text}, '{character}')"
+
+    def strip_fraction(self, text: str) -> str:
+        """Drops spare zeros from text that is known to have a decimal point."""
+        return self.strip_end(self.strip_end(text, "0"), ".")
+
+    def divide(self, sql: str, divisor: int) -> str:
+        """Integer division, towards zero."""
+        return f"({sql} / {divisor})"
+
+    def remainder(self, sql: str, divisor: int) -> str:
+        return f"({sql} % {divisor})"
+
+    def total(self, sql: str) -> str:
+        """An exact sum of 64-bit integers that cannot overflow."""
+        return f"sum({sql})"
+
+    def group_by(self, sql: str) -> str:
+        return f"group by {sql}"
+
+    def once(self, select: str) -> str:
+        """A subquery whose columns are computed once a row, however often they are used."""
+        return select
+
+    def groupable(self, text: str) -> str:
+        """What to group by so that only identical text falls together."""
+        return text
+
+    def to_utc(self, cell: Cell) -> str | None:
+        """The naive timestamp moved from the cell's zone to UTC, or None if the engine cannot be trusted to."""
+        return None
+
+    def moment_literal(self, text: str) -> str:
+        return f"timestamp {self.literal(text)}"
+
+    def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        return f"({', '.join(columns)}) in ({self.tuples(rows)})"
+
+    def tuples(self, rows: Sequence[Sequence[str]]) -> str:
+        return ", ".join([f"({', '.join(row)})" for row in rows])
+
+    def key_literal(self, cell: Cell, text: str) -> str | None:
+        """A constant that the bare column equals wherever the cell has this text, so that an index can be used."""
+        kind = cell.kind
+        if cell.merges_values or ENUM in cell.column.traits:
+            return None
+        if kind in (Kind.INTEGER, Kind.DECIMAL):
+            return text if (_INTEGER if kind is Kind.INTEGER else _DECIMAL).fullmatch(text) else None
+        if kind is Kind.TEXT:
+            return self.literal(text) if "\0" not in text else None
+        if kind is Kind.UUID:
+            return self.literal(text) if _UUID.fullmatch(text) else None
+        if kind in MOMENTS and text[:1].isdigit() and not text.startswith("0000") and (moment := read_moment(text)):
+            return self.moment_literal(moment)
+        return None
+
+    # The encoding, written once.
+
+    def wire(self, cell: Cell) -> str:
+        """Text that equals the partner's only if the values are equal. Equal values may still differ in it."""
+        if cell.kind in FLOATS:
+            return self._float_wire(cell)
+        text = self.text(cell.column, (self.to_utc(cell) if cell.zone else None) or cell.sql)
+        if cell.kind is Kind.DATE and cell.form is Form.MOMENT:
+            midnight = self.concat(f"replace({text}, ' BC', '')", "' 00:00:00'")
+            return (
+                f"case when {text} like '%infinity' then {text} "
+                f"when {text} like '% BC' then {self.concat(midnight, self.literal(' BC'))} else {midnight} end"
+            )
+        if cell.unpad and cell.kind is Kind.TEXT:
+            text = self.strip_end(text, " ")
+        if cell.empty_is_null and cell.kind in (Kind.TEXT, Kind.BINARY):
+            text = f"case when {self.byte_length(text)} > {2 if cell.kind is Kind.BINARY else 0} then {text} end"
+        if cell.form is Form.UUID and cell.kind is not Kind.UUID:
+            digits = f"substr({text}, 3)" if cell.kind is Kind.BINARY else f"lower({text})"
+            otherwise = text if cell.kind is Kind.BINARY else digits
+            return f"case when {self.byte_length(digits)} = 32 then {self._dashed(digits)} else {otherwise} end"
+        return text
+
+    def _dashed(self, digits: str) -> str:
+        groups = [f"substr({digits}, {start}, {size})" for start, size in ((1, 8), (9, 4), (13, 4), (17, 4), (21, 12))]
+        return self.concat(*[part for group in groups for part in ("'-'", group)][1:])
+
+    def _float_wire(self, cell: Cell) -> str:
+        widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
+        if cell.partner is cell.kind or (cell.kind, cell.partner) == (Kind.FLOAT64, Kind.FLOAT32):
+            return widened
+        digits, marked = self.float_digits(cell.sql, cell.kind), self.concat(f"'{INEXACT}'", widened)
+        return f"case when abs({cell.sql}) < {_EXACT_BELOW[cell.kind]} then {digits} else {marked} end"
+
+    def encode(self, cells: Sequence[Cell]) -> str:
+        """One text for the cells, from which each could be read back."""
+        return self.encode_texts([(self.wire(cell), cell.free_text) for cell in cells])
+
+    def encode_texts(self, texts: Sequence[tuple[str, bool]]) -> str:
+        parts = []
+        for text, free in texts:
+            if free:
+                parts += [self.cast_text(f"coalesce({self.byte_length(text)}, -1)"), f"coalesce({text}, '')"]
+            else:
+                parts.append(f"coalesce({text}, 'N')")
+        return self.join(parts)
+
+    def own_text(self, cell: Cell) -> str:
+        """The value as it stands in its own column, whatever its partner."""
+        return self.text(cell.column, cell.sql)
+
+    def ordered(self, cell: Cell) -> tuple[Column, str] | None:
+        """The cell as something that sorts as a UTC time or a number, if the engine can make that."""
+        sql = self.to_utc(cell) if cell.zone else cell.sql
+        return (cell.column, sql) if sql and self.filters and cell.kind not in TEXTUAL else None
+
+
+def fetched_as_text(column: Column) -> Column:
+    return replace(column, traits=(column.traits & {CSV}) | {AS_TEXT})

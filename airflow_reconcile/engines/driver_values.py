@@ -1,0 +1,70 @@
+"""Canonical text for the Python objects that a DB-API driver returns."""
+
+import json
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from airflow_reconcile.model.errors import Category, Fault
+from airflow_reconcile.model.schema import NUMBERS, Kind
+from airflow_reconcile.model.spelling import interval_text, plain_number, read_time
+from airflow_reconcile.model.watermark import to_text
+
+
+def text_batch(rows: Sequence[Sequence[Any]], kinds: Sequence[Kind]) -> pa.RecordBatch:
+    arrays = [
+        pa.array([None if value is None else canonical_text(value, kind) for value in values], pa.string())
+        for values, kind in zip(zip(*rows, strict=True), kinds, strict=True)
+    ]
+    return pa.record_batch(arrays, names=[f"r{index}" for index in range(len(arrays))])
+
+
+def canonical_text(value: Any, kind: Kind) -> str:
+    if isinstance(value, str):
+        return value
+    if kind is Kind.JSON:
+        return _json_text(value)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return str(int.from_bytes(value)) if kind in NUMBERS else "\\x" + bytes(value).hex()
+    if isinstance(value, float):
+        return repr(value)
+    if isinstance(value, int | Decimal):
+        return plain_number(Decimal(value))
+    if isinstance(value, datetime):
+        return to_text(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, time):
+        return read_time(value.isoformat()) or value.isoformat()
+    if isinstance(value, timedelta):
+        return _duration_text(value, kind)
+    if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
+        raise Fault(Category.TYPE_CONVERSION, f"The driver returned a {type(value).__name__}, which has no text form.")
+    return str(value)
+
+
+def _duration_text(value: timedelta, kind: Kind) -> str:
+    sign, size = ("-", -value) if value < timedelta(0) else ("", value)
+    if kind is Kind.TIME:
+        minutes, seconds = divmod(size.days * 86400 + size.seconds, 60)
+        return read_time(f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}.{size.microseconds:06}") or str(value)
+    return interval_text(0, int(f"{sign}{size.days}"), Decimal(f"{sign}{size.seconds}.{size.microseconds:06}"))
+
+
+def _json_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{json.dumps(str(name))}:{_json_text(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_json_text, value)) + "]"
+    if value is None or isinstance(value, str | int):
+        return json.dumps(value)
+    if isinstance(value, float | Decimal):
+        number = Decimal(str(value))
+        return str(number) if number.is_finite() else f'"{number}"'
+    text = canonical_text(value, Kind.OTHER)
+    return json.dumps(
+        text.replace(" ", "T") + ("+00:00" if value.tzinfo else "") if isinstance(value, datetime) else text
+    )

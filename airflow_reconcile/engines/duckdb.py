@@ -1,0 +1,300 @@
+"""DuckDB: a database file, attached read-only to the workspace. Its own `hash()` collides, and is never used."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.engines.dialect import Dialect
+from airflow_reconcile.engines.session import Diagnosis, Session, select_list
+from airflow_reconcile.model.errors import Category, Family, MissingObject, ReconcileError
+from airflow_reconcile.model.schema import FLOATS, Column, Kind, Schema
+
+if TYPE_CHECKING:
+    from duckdb.sqltypes import DuckDBPyType
+
+NESTED = "nested"  # a trait: a list, struct or map, whose `type` is DuckDB's spelling
+_KINDS = {
+    name: kind
+    for kind, names in {
+        Kind.INTEGER: "tinyint,smallint,integer,bigint,hugeint,utinyint,usmallint,uinteger,ubigint",
+        Kind.DECIMAL: "decimal,uhugeint,bignum",
+        Kind.FLOAT32: "float",
+        Kind.FLOAT64: "double",
+        Kind.BOOLEAN: "boolean",
+        Kind.TEXT: 'varchar,enum,null,"null"',
+        Kind.DATE: "date",
+        Kind.TIMESTAMP: "timestamp,timestamp_s,timestamp_ms,timestamp_ns",
+        Kind.INSTANT: "timestamp with time zone,timestamptz_ns",
+        Kind.TIME: "time,time_ns",
+        Kind.INTERVAL: "interval",
+        Kind.UUID: "uuid",
+        Kind.BINARY: "blob",
+        Kind.JSON: "json,variant,struct,map,union,tuple",
+    }.items()
+    for name in names.split(",")
+}
+
+
+def column_of(name: str, type_name: str, nullable: bool = True) -> Column:
+    base = type_name.lower().split("(")[0].split(" collate ")[0]
+    kind = Kind.JSON if type_name.endswith("]") else _KINDS.get(base, Kind.OTHER)
+    scale = re.fullmatch(r"DECIMAL\(\d+, ?(\d+)\)", type_name)
+    traits = {NESTED} if kind is Kind.JSON and type_name != "JSON" else set()
+    return Column(name, type_name, kind, nullable, int(scale[1]) if scale else None, traits=frozenset(traits))
+
+
+class DuckDbSql(Dialect):
+    hashes = True
+    grammar = "duckdb"
+    max_arguments = 5000
+
+    def literal(self, text: str) -> str:
+        return (
+            "(" + " || chr(0) || ".join(map(super().literal, text.split("\0"))) + ")"
+            if "\0" in text
+            else super().literal(text)
+        )
+
+    def text(self, column: Column, sql: str) -> str:
+        text = f"cast({sql} as varchar)"
+        match column.kind:
+            case Kind.TEXT:
+                return f"decode(encode({text}))"  # sheds the column's collation
+            case Kind.BOOLEAN:
+                return f"cast(cast({sql} as integer) as varchar)"
+            case Kind.DECIMAL if column.scale:
+                digits = rf"regexp_replace({text}, '\.?0*$', '')"
+                if f"({column.scale}," not in column.type:
+                    return digits
+                return rf"case when {sql} = 0 then '0' else replace({digits}, '.', '0.') end"  # printed as .5
+            case Kind.FLOAT32 | Kind.FLOAT64:
+                return self.float_digits(self.double(sql), Kind.FLOAT64)
+            case Kind.DATE | Kind.TIMESTAMP | Kind.INSTANT:
+                text = f"replace({text}, '+00', '')" if column.kind is Kind.INSTANT else text
+                return (
+                    f"case when {sql} < '0001-01-01' and isfinite({sql}) then replace({text}, ' (BC)', '') || ' BC' else {text} end"
+                    if "_NS" not in column.type
+                    else text
+                )
+            case Kind.INTERVAL:
+                return self._interval(sql)
+            case Kind.BINARY:
+                return rf"('\x' || lower(hex({sql})))"
+            case Kind.JSON if NESTED in column.traits:
+                import duckdb
+
+                return self._json(duckdb.sqltype(column.type), sql, 0)
+        return text
+
+    def float_digits(self, sql: str, kind: Kind) -> str:
+        text = f"cast({sql} as varchar)"
+        exponent = f"cast(split_part({text}, 'e', 2) as integer)"
+        digits = f"replace(split_part(ltrim({text}, '-'), 'e', 1), '.', '')"
+        sign = f"case when {sql} < 0 then '-' else '' end"
+        return (
+            f"case when abs({sql}) between 0.001 and 1e15 then case when {sql} = trunc({sql}) then left({text}, -2) else {text} end "
+            f"when {sql} = 0 then '0' when isnan({sql}) then 'NaN' when isinf({sql}) then {sign} || 'Infinity' "
+            rf"when not contains({text}, 'e') then regexp_replace({text}, '\.0$', '') "
+            f"when {exponent} < 0 then {sign} || '0.' || repeat('0', -{exponent} - 1) || {digits} "
+            f"else {sign} || rpad({digits}, greatest({exponent} + 1, length({digits})::integer), '0') end"
+        )
+
+    def _interval(self, sql: str) -> str:
+        year, month, day, hour, minute, micros = (
+            f"datepart('{unit}', {sql})" for unit in ("year", "month", "day", "hour", "minute", "microsecond")
+        )
+        seconds = f"cast(({hour} * 60 + {minute}) * 60000000 + {micros} as decimal(28, 0)) * 0.000001"
+        digits = self.strip_fraction(f"cast({seconds} as varchar)")
+        return f"('P' || ({year} * 12 + {month}) || 'M' || {day} || 'DT' || {digits} || 'S')"
+
+    def _json(self, type_: DuckDBPyType, sql: str, depth: int) -> str:
+        """Spelled out by hand, since `to_json` rounds the numbers in nested documents and widens floats."""
+        item = f"item{depth}"
+
+        def member(child: Any, child_sql: str) -> str:
+            return f"coalesce({self._json(child, child_sql, depth + 1)}, 'null')"
+
+        def listed(items: str, each: str, brackets: str) -> str:
+            inner = f"coalesce(array_to_string(list_transform({items}, lambda {item}: {each}), ','), '')"
+            return f"case when {sql} is not null then '{brackets[0]}' || {inner} || '{brackets[1]}' end"
+
+        if type_.id in ("list", "array"):
+            return listed(sql, member(type_.children[0][1], item), "[]")
+        if type_.id == "map":
+            name = f"cast(to_json(cast({item}.key as varchar)) as varchar)"
+            return listed(
+                f"map_entries({sql})", f"{name} || ':' || {member(type_.children[1][1], f'{item}.value')}", "{}"
+            )
+        if type_.id == "struct":
+            members = [
+                f"{self.literal(json.dumps(name) + ':')} || {member(child, f'struct_extract({sql}, {self.literal(name)})')}"
+                for name, child in type_.children
+            ]
+            return f"case when {sql} is not null then '{{' || {self.join(members)} || '}}' end"
+        return self._json_scalar(column_of("", str(type_)), sql)
+
+    def _json_scalar(self, column: Column, sql: str) -> str:
+        """As PostgreSQL's `to_json` spells it."""
+        if NESTED in column.traits or column.kind is Kind.BOOLEAN:
+            return f"cast(to_json({sql}) as varchar)"
+        if column.kind in FLOATS:
+            digits = self.float_digits(sql, column.kind)
+            return f"""case when isfinite({sql}) then {digits} else '"' || {digits} || '"' end"""
+        text = self.text(column, sql)
+        if column.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.JSON):
+            return text
+        if column.kind in (Kind.TIMESTAMP, Kind.INSTANT):
+            text = f"regexp_replace({text}, ' ', 'T')"
+        if column.kind is Kind.INSTANT:
+            text += f" || case when isfinite({sql}) then '+00:00' else '' end"
+        return f"cast(to_json({text}) as varchar)"
+
+    def hash(self, text: str) -> str:
+        return f"cast('0x' || left(md5({text}), 15) as bigint)"
+
+    def byte_length(self, text: str) -> str:
+        return f"strlen({text})"
+
+    def divide(self, sql: str, divisor: int) -> str:
+        return f"({sql} // {divisor})"
+
+    def moment_literal(self, text: str) -> str:
+        return f"cast({self.literal(text)} as {'timestamp_ns' if len(text) > 26 else 'timestamp'})"
+
+
+def diagnose(error: Exception) -> Diagnosis:
+    import duckdb
+
+    words = str(error).split("\n\n")[0]
+    if isinstance(error, duckdb.CatalogException) and "Table with name" in words:
+        return Diagnosis(Family.OBJECT, words, missing_table=True)
+    if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
+        return Diagnosis(Family.FILTER_SQL, words)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return Diagnosis(Category.STORAGE if "offload" in words else Category.OUT_OF_RESOURCES, words)
+    if isinstance(error, duckdb.IOException):
+        if "not a valid DuckDB" in words or "No files found" in words:
+            return Diagnosis(Family.OBJECT, words)
+        return Diagnosis(Category.CONNECTION_REFUSED if " lock " in words else Category.STORAGE, words)
+    if isinstance(error, duckdb.InvalidInputException):
+        return Diagnosis(Family.DATA_ENCODING, str(error), private=True)
+    return Diagnosis(
+        Category.TYPE_CONVERSION if isinstance(error, duckdb.DataError) else Category.UNEXPECTED, words, True
+    )
+
+
+class WorkspaceSession(Session):
+    """A source that the workspace reads itself."""
+
+    in_workspace = True
+    dialect = DuckDbSql()
+
+    def prepare(self, cursor: Any) -> None:
+        """Makes the source's names known to a new cursor."""
+
+    @contextmanager
+    def connection(self) -> Iterator[Any]:
+        with self.workspace.cursor() as cursor, self.translated():
+            self.raise_if_cancelled()
+            self.prepare(cursor)
+            yield cursor
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        yield connection.execute(sql)
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        return diagnose(error)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        return tuple(column_of(name, kind, null != "NO") for name, kind, null, *_ in self.rows(f"describe {select}"))
+
+    def joins_locally(self, has_user_sql: bool) -> bool:
+        return True
+
+    def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
+        table = self.workspace.new_name()
+        self.rows(f"create table {table} as {select_list([sql for _, sql in fields])}{rest}")
+        return table, tuple(column for column, _ in fields)
+
+    def cancel(self) -> None:
+        super().cancel()
+        self.workspace.cancel()
+
+
+class DuckDb(WorkspaceSession):
+    engine = "duckdb"
+    _aliases = itertools.count()
+    _catalog: str | None = None
+
+    @property
+    def path(self) -> str:
+        return str(Path(self.endpoint.database or self.endpoint.host or "").expanduser().resolve())
+
+    def _attach(self, cursor: Any) -> str:
+        with self.workspace.lock:
+            if not Path(self.path).is_file():
+                raise MissingObject(f"The DuckDB file {self.path} does not exist.", is_file=True)
+            attached = dict(cursor.execute("select path, database_name from duckdb_databases()").fetchall())
+            if self.path not in attached:
+                # Under its usual name where that is free, since views and queries may spell it out.
+                stem = Path(self.path).name.split(".")[0]
+                taken = stem.lower() in {
+                    "",
+                    "main",
+                    *(name.lower() for name in attached.values()),
+                    "memory",
+                    "temp",
+                    "system",
+                }
+                attached[self.path] = f"database{next(self._aliases)}" if taken else stem
+                cursor.execute(
+                    f"attach {self.literal(self.path)} as {self.quote(attached[self.path])} (type duckdb, read_only)"
+                )
+            self._catalog = attached[self.path]
+            return str(self._catalog)
+
+    def prepare(self, cursor: Any) -> None:
+        cursor.execute(f"use {self.quote(self._attach(cursor))}.main")
+
+    def qualified(self, name: Sequence[str]) -> str:
+        with self.connection():
+            schema = name[-2] if len(name) > 1 else "main"
+            return super().qualified([self._catalog or "", schema, name[-1]])
+
+    def joins_locally(self, has_user_sql: bool) -> bool:
+        return not has_user_sql  # which may name other tables, and those resolve only inside this database
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        columns = self.columns(self.qualified(name))
+        schema = name[-2] if len(name) > 1 else "main"
+        constraints = self.rows(
+            "select constraint_type, constraint_column_names from duckdb_constraints() "
+            f"where database_name = current_database() and lower(schema_name) = lower({self.literal(schema)}) "
+            f"and lower(table_name) = lower({self.literal(name[-1])}) and constraint_type in ('PRIMARY KEY', 'UNIQUE')"
+        )
+        required = {column.name for column in columns if not column.nullable}
+        return Schema(
+            columns,
+            primary_key=next((tuple(names) for kind, names in constraints if kind == "PRIMARY KEY"), ()),
+            unique_keys=tuple(tuple(names) for _, names in constraints if required.issuperset(names)),
+        )
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        where = f"database_name = current_database() and schema_name = {self.literal(schema or 'main')}"
+        return [name for (name,) in self.rows(f"select table_name from duckdb_tables() where {where} order by 1")]
+
+    def release(self) -> None:
+        if self._catalog:
+            with suppress(ReconcileError):
+                self.workspace.rows(f"detach database if exists {self.quote(self._catalog)}")
+            self._catalog = None
+
+    def close(self) -> None:
+        self.release()

@@ -1,0 +1,235 @@
+"""MySQL 8 and MariaDB 10.5 and later, through mysqlclient."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from airflow_reconcile.engines.dialect import ENUM
+from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.engines.mysql_sql import BYTES, NOT_PLAIN, UTF8, MySqlSql
+from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, Session
+from airflow_reconcile.model.errors import Category, Family, Refusal
+from airflow_reconcile.model.schema import Column, Kind, Schema
+
+_KINDS = {
+    name: kind
+    for kind, names in {
+        Kind.INTEGER: "tinyint smallint mediumint int bigint year bit",
+        Kind.DECIMAL: "decimal",
+        Kind.FLOAT32: "float",
+        Kind.FLOAT64: "double",
+        Kind.TEXT: "char varchar tinytext text mediumtext longtext enum set",
+        Kind.DATE: "date",
+        Kind.TIMESTAMP: "datetime",
+        Kind.INSTANT: "timestamp",
+        Kind.TIME: "time",
+        Kind.UUID: "uuid",
+        Kind.BINARY: "binary varbinary tinyblob blob mediumblob longblob",
+        Kind.JSON: "json",
+    }.items()
+    for name in names.split()
+}
+# The protocol's type codes, for the columns of a query.
+_RESULT_TYPES = {
+    **dict.fromkeys((0, 246), "decimal"),
+    **dict.fromkeys((1, 2, 3, 8, 9), "bigint"),
+    **{4: "float", 5: "double", 7: "timestamp", 10: "date", 11: "time", 12: "datetime", 13: "year", 16: "bit"},
+    **{245: "json", 254: "char", 255: "geometry"},
+}
+_ZEROFILL, _ENUM_OR_SET = 64, 256 | 2048
+_REASONS: dict[int, Family | Category] = {
+    code: reason
+    for reason, codes in {
+        Family.OBJECT: (1044, 1049, 1103, 1142, 1143, 1146, 1227, 1356, 1449),
+        Family.FILTER_SQL: (1052, 1054, 1060, 1064, 1111, 1241, 1242, 1248, 1267, 1271, 1305, 1582, 1630, 1792, 4078),
+        Family.ENGINE_REQUIREMENT: (1153, 2020),
+        Category.AUTHENTICATION: (1045, 1130, 1698, 1862, 2059, 4151),
+        Category.CONNECTION_REFUSED: (1053, 1317, 1927, 2002, 2003, 2005, 2006, 2013),
+        Category.TLS: (2026, 3159),
+        Category.QUERY_TIMEOUT: (1969, 3024),
+        Category.RATE_LIMIT: (1226,),
+        Category.OUT_OF_RESOURCES: (1037, 1038, 1040, 1041, 1203, 1205, 1213, 1412),
+        Category.STORAGE: (3, 1021, 1030, 1114),
+        Category.TYPE_CONVERSION: (1292, 1366, 1690),
+    }.items()
+    for code in codes
+}
+_PAST_PACKET, _LOSSY_TEXT, _PARTIAL_RESULT = 1301, (1300, 1977, 3854), (1260, 1931)
+_HARMLESS_MODES = {"ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES"}  # users' SQL may rely on them
+
+
+def connect(endpoint: Endpoint) -> Any:
+    """A connection with no settings of ours."""
+    import MySQLdb
+    import MySQLdb.connections
+
+    if endpoint.connect:
+        connection = endpoint.connect()
+        if not isinstance(connection, MySQLdb.connections.Connection):
+            connection.close()
+            raise ImportError("mysqlclient is needed, and the connection's `client` names another driver")
+        connection.set_character_set("utf8mb4")
+        return connection
+    fields = {name: getattr(endpoint, name) for name in ("host", "port", "user", "password", "database")}
+    options = {name: int(value) if name.endswith("_timeout") else value for name, value in endpoint.options.items()}
+    if ssl := {name[4:]: options.pop(name) for name in list(options) if name.startswith("ssl_") and name != "ssl_mode"}:
+        options["ssl"] = ssl
+    given = {name: value for name, value in fields.items() if value is not None}
+    return MySQLdb.connect(
+        **{"connect_timeout": CONNECT_TIMEOUT, **given, **options, "charset": "utf8mb4", "multi_statements": False}
+    )
+
+
+class MySql(Session):
+    engine = "mysql"
+    extra = "mysql"
+    dialect = MySqlSql()
+    is_mariadb = False
+
+    def connect(self) -> Any:
+        from MySQLdb.cursors import Cursor
+
+        connection = connect(self.endpoint)
+        connection.autocommit(True)
+        self.is_mariadb = "mariadb" in connection.get_server_info().lower()
+        seconds = self.timeout.total_seconds()
+        with closing(connection.cursor(Cursor)) as cursor:
+            cursor.execute("select @@sql_mode")
+            modes = ",".join(_HARMLESS_MODES.intersection(cursor.fetchone()[0].split(",")))
+            cursor.execute(
+                f"set sql_mode = '{modes}', time_zone = '+00:00', sql_select_limit = 18446744073709551615, "
+                "sql_auto_is_null = 0, sql_big_selects = 1, max_error_count = 65535, net_write_timeout = 3600, "
+                + (
+                    f"max_statement_time = {seconds}, in_predicate_conversion_threshold = 0"
+                    if self.is_mariadb
+                    else f"max_execution_time = {int(seconds * 1000)}"
+                )
+            )
+            cursor.execute("set session transaction read only")
+        return connection
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        from MySQLdb.cursors import Cursor, SSCursor
+
+        cursor = connection.cursor(SSCursor if streaming else Cursor)
+        cursor.execute(f"/* {APPLICATION_NAME} */ {sql}")
+        try:
+            yield cursor
+        except BaseException:
+            if streaming:
+                self.kill(connection)  # or closing would read the rest of the result
+            raise
+        cursor.close()
+        if connection.warning_count():
+            self._refuse_altered_values(connection.show_warnings())
+
+    def _refuse_altered_values(self, warnings: Sequence[tuple[str, Any, str]]) -> None:
+        """The server reports with a mere warning that it put NULL or `?` in place of a value."""
+        for _, code, words in warnings:
+            # A row too long to hash is left to the diff, which reads its cells one by one.
+            if int(code) == _PAST_PACKET and "concat_ws" not in words:
+                raise Refusal(
+                    Family.ENGINE_REQUIREMENT, f"{self.endpoint.label} needs a larger max_allowed_packet: {words}"
+                )
+            if int(code) in _LOSSY_TEXT:
+                raise Refusal(
+                    Family.DATA_ENCODING,
+                    f"{self.endpoint.label} holds text that is not valid in its character set.",
+                    words,
+                )
+            if int(code) in _PARTIAL_RESULT:
+                raise Refusal(Family.FILTER_SQL, f"{self.endpoint.label} cut a result short: {words}")
+
+    def kill(self, connection: Any) -> None:
+        with suppress(Exception), closing(connect(self.endpoint)) as other:
+            other.query(f"kill query {int(connection.thread_id())}")
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        if len(error.args) != 2 or not isinstance(error.args[0], int):
+            return (
+                Diagnosis(Family.DATA_ENCODING, str(error), True)
+                if isinstance(error, UnicodeError)
+                else super().diagnose(error)
+            )
+        code, words = error.args
+        reason = _REASONS.get(code, Category.UNEXPECTED)
+        if code in (2002, 2003) and "(110)" in words:
+            reason = Category.CONNECTION_TIMEOUT
+        return Diagnosis(reason, words, reason in (Category.TYPE_CONVERSION, Category.UNEXPECTED), code == 1146)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        with self.connection() as connection, self.cursor(connection, f"{select} limit 0", False) as cursor:
+            found = list(zip(cursor.description, cursor.description_flags, strict=True))
+        listed = ", ".join(f"charset(max({self.quote(field[0])}))" for field, _ in found)
+        [charsets] = self.rows(f"select {listed} from ({select} limit 0) described")
+        columns = []
+        for ((name, code, _, _, _, scale, _), flags), charset in zip(found, charsets, strict=True):
+            spelled = "enum" if flags & _ENUM_OR_SET else _RESULT_TYPES.get(code, "text")
+            if spelled in ("char", "text") and charset == "binary" and code != 6:
+                spelled = "blob"
+            # An expression's fraction may be of any length, which the protocol reports as over 30.
+            columns.append(
+                _column(name, spelled + " zerofill" * bool(flags & _ZEROFILL), None, scale if scale <= 38 else 6, True)
+            )
+        return tuple(columns)
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        self.rows(f"select * from {self.qualified(name)} limit 0")  # the catalogue hides what may not be read
+        schema = self.literal(name[-2]) if len(name) > 1 else "database()"
+        where = f"table_schema = {schema} and table_name = {self.literal(name[-1])}"
+        documents = self._json_columns(where.replace("table_schema", "constraint_schema", 1))
+        columns = tuple(
+            _column(column, "json" if column in documents else spelled, charset, scale, nullable == "YES")
+            for column, spelled, charset, scale, nullable in self.rows(
+                "select column_name, concat(column_type), character_set_name, coalesce(datetime_precision, numeric_scale), "
+                f"is_nullable from information_schema.columns where {where} order by ordinal_position"
+            )
+        )
+        indexes: dict[tuple[str, bool], tuple[str, ...]] = {}
+        for index, non_unique, column in self.rows(
+            f"select index_name, non_unique, column_name from information_schema.statistics where {where} order by seq_in_index"
+        ):
+            indexes[index, not int(non_unique)] = (*indexes.get((index, not int(non_unique)), ()), column)
+        [(estimate, storage), *_] = self.rows(f"select table_rows, engine from information_schema.tables where {where}")
+        required = {column.name for column in columns if not column.nullable}
+        enforced = storage in ("InnoDB", "MyISAM", "Aria", "MEMORY")  # not MERGE, FEDERATED or ColumnStore
+        return Schema(
+            columns,
+            primary_key=indexes.get(("PRIMARY", True), ()),
+            unique_keys=tuple(
+                names for (_, unique), names in indexes.items() if enforced and unique and required.issuperset(names)
+            ),
+            row_estimate=estimate or None,
+            indexed=tuple(names[0] for names in indexes.values()),
+        )
+
+    def _json_columns(self, where: str) -> set[str]:
+        """MariaDB's JSON is text with a check."""
+        if not self.is_mariadb:
+            return set()
+        checks = self.rows(f"select check_clause from information_schema.check_constraints where {where}")
+        matches = (re.fullmatch(r'json_valid\(([`"])(.+)\1\)', clause) for (clause,) in checks)
+        return {match[2].replace(match[1] * 2, match[1]) for match in matches if match}
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        rows = self.rows(
+            "select table_name from information_schema.tables where table_type in ('BASE TABLE', 'SYSTEM VERSIONED') "
+            f"and table_schema = {self.literal(schema) if schema else 'database()'} order by 1"
+        )
+        return [name for (name,) in rows]
+
+
+def _column(name: str, spelled: str, charset: str | None, scale: int | None, nullable: bool) -> Column:
+    base = re.split(r"\W", spelled, maxsplit=1)[0]
+    kind = Kind.BOOLEAN if spelled in ("tinyint(1)", "bit(1)") else _KINDS.get(base, Kind.OTHER)
+    traits = {
+        UTF8: charset == "utf8mb4" and base not in ("enum", "set"),
+        NOT_PLAIN: base in ("bit", "year") or spelled.endswith("zerofill"),
+        ENUM: base in ("enum", "set", "year"),
+        BYTES: kind is Kind.OTHER and not base.startswith("inet"),
+    }
+    fixed = kind in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME)
+    held = frozenset(trait for trait, holds in traits.items() if holds)
+    return Column(name, spelled, kind, nullable, int(scale or 0) if fixed else None, base == "char", held)

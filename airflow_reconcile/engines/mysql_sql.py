@@ -1,0 +1,105 @@
+"""MySQL's and MariaDB's SQL."""
+
+import re
+from collections.abc import Sequence
+
+from airflow_reconcile.engines.dialect import INEXACT, Cell, Dialect
+from airflow_reconcile.model.schema import Column, Form, Kind
+
+UTF8, NOT_PLAIN, BYTES = "utf8mb4", "not_plain", "bytes"  # traits
+_SAFE = re.compile(r"[^\\'\x00-\x1f]*")
+_SAMPLE_TYPES = {
+    Kind.INTEGER: "signed",
+    Kind.BOOLEAN: "signed",
+    Kind.DECIMAL: "decimal(60, {scale})",
+    Kind.FLOAT32: "float",
+    Kind.FLOAT64: "double",
+    Kind.DATE: "date",
+    Kind.TIMESTAMP: "datetime({scale})",
+    Kind.INSTANT: "datetime({scale})",
+    Kind.TIME: "time({scale})",
+}
+
+
+class MySqlSql(Dialect):
+    hashes = True
+    grammar = "mysql"
+    quote_mark = "`"
+    max_arguments = 10_000
+
+    def literal(self, text: str) -> str:
+        # Hexadecimal means the same under every sql_mode; a backslash does not.
+        return f"'{text}'" if _SAFE.fullmatch(text) else f"_utf8mb4 x'{text.encode().hex()}'"
+
+    def text(self, column: Column, sql: str) -> str:
+        if column.kind is Kind.BINARY or BYTES in column.traits:
+            return self.concat(self.literal("\\x"), f"lower(hex({sql}))")
+        if column.kind in (Kind.TEXT, Kind.JSON, Kind.UUID, Kind.OTHER):
+            return f"({sql if UTF8 in column.traits else f'convert({sql} using utf8mb4)'} collate utf8mb4_bin)"
+        if column.kind in (Kind.FLOAT32, Kind.FLOAT64):
+            return self.float_digits(self.double(sql), Kind.FLOAT64)
+        text = self.cast_text(f"{sql} + 0" if NOT_PLAIN in column.traits else sql)  # bits, years and zero-filled digits
+        return self.strip_fraction(text) if column.scale else text
+
+    def float_digits(self, sql: str, kind: Kind) -> str:
+        widened = self.cast_text(f"{sql} + 0e0")  # a double with no fixed decimals, and no negative zero
+        if kind is Kind.FLOAT64:
+            return widened
+        # A FLOAT prints six digits, which are its shortest only if they read back as it.
+        six = self.cast_text(f"cast({sql} as float)")
+        shortest = f"({sql} = 0 or abs({sql}) > 1e-15) and cast({six} as float) = {sql}"
+        return f"case when {shortest} then {six} else {self.concat(self.literal(INEXACT), widened)} end"
+
+    def hash(self, text: str) -> str:
+        return f"cast(conv(left(md5({text}), 15), 16, 10) as signed)"
+
+    def sample(self, column: Column, text: str) -> str | None:
+        if column.kind is Kind.BINARY:
+            return f"x'{text[2:]}'"
+        if column.kind not in _SAMPLE_TYPES:
+            return f"convert({self.literal(text)} using utf8mb4)"
+        too_fine = column.scale is not None and len(text.partition(".")[2]) > column.scale
+        if too_fine or "nfinity" in text or text == "NaN":
+            return None
+        return f"cast({self.literal(text)} as {_SAMPLE_TYPES[column.kind].format(scale=column.scale or 0)})"
+
+    def cast_text(self, sql: str) -> str:
+        return f"concat({sql})"
+
+    def double(self, sql: str) -> str:
+        return sql  # `float_digits` widens it
+
+    def concat(self, *parts: str) -> str:
+        return f"concat({', '.join(parts)})"
+
+    def strip_end(self, text: str, character: str) -> str:
+        return f"trim(trailing '{character}' from {text})"
+
+    def divide(self, sql: str, divisor: int) -> str:
+        return f"({sql} div {divisor})"
+
+    def group_by(self, sql: str) -> str:
+        return f"group by {sql} order by null"
+
+    def groupable(self, text: str) -> str:
+        return f"unhex(md5({text}))"  # grouping ignores trailing spaces, and all but the start of long text
+
+    def moment_literal(self, text: str) -> str:
+        return self.literal(text[:26])
+
+    def key_literal(self, cell: Cell, text: str) -> str | None:
+        if not text.isascii() and UTF8 not in cell.column.traits:
+            return None  # the column's character set may lack a letter, which is an error
+        if cell.kind is Kind.BINARY and re.fullmatch(
+            r"\\x([0-9a-f]{2})*|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text
+        ):
+            return (
+                "x'" + text.removeprefix("\\x").replace("-", "") + "'"
+                if (cell.form is Form.UUID) == ("-" in text)
+                else None
+            )
+        return super().key_literal(cell, text)
+
+    def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        leading = ", ".join(dict.fromkeys(row[0] for row in rows))  # which the optimiser is sure to turn into ranges
+        return f"{columns[0]} in ({leading}) and {super().row_in(columns, rows)}"

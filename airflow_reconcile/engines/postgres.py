@@ -1,0 +1,228 @@
+"""PostgreSQL 13 and later, through psycopg 3."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from airflow_reconcile.engines.dialect import ENUM
+from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, MONEY, PostgresSql
+from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, Session
+from airflow_reconcile.model.errors import Category, Family, Refusal
+from airflow_reconcile.model.schema import Column, Kind, Schema
+from airflow_reconcile.model.table import Table
+
+_KINDS = {
+    name: kind
+    for kind, names in {
+        Kind.INTEGER: "int2 int4 int8",
+        Kind.DECIMAL: "numeric money",
+        Kind.FLOAT32: "float4",
+        Kind.FLOAT64: "float8",
+        Kind.BOOLEAN: "bool",
+        Kind.TEXT: "text varchar bpchar name char citext",
+        Kind.DATE: "date",
+        Kind.TIMESTAMP: "timestamp",
+        Kind.INSTANT: "timestamptz",
+        Kind.TIME: "time",
+        Kind.INTERVAL: "interval",
+        Kind.UUID: "uuid",
+        Kind.BINARY: "bytea",
+        Kind.JSON: "json jsonb record",
+    }.items()
+    for name in names.split()
+}
+# By SQLSTATE, or by its class.
+_REASONS: dict[str, Family | Category] = {
+    "42P01": Family.OBJECT,
+    "3F000": Family.OBJECT,
+    "42501": Family.OBJECT,
+    "42": Family.FILTER_SQL,
+    "25006": Family.FILTER_SQL,
+    "21000": Family.FILTER_SQL,
+    "0A": Family.FILTER_SQL,
+    "22021": Family.DATA_ENCODING,
+    "22P05": Family.DATA_ENCODING,
+    "22": Category.TYPE_CONVERSION,
+    "28": Category.AUTHENTICATION,
+    "57014": Category.QUERY_TIMEOUT,
+    "57": Category.CONNECTION_REFUSED,
+    "08": Category.CONNECTION_REFUSED,
+    "53100": Category.STORAGE,
+    "53": Category.OUT_OF_RESOURCES,
+    "40": Category.OUT_OF_RESOURCES,  # a deadlock, or a conflict with recovery on a standby
+    "55": Family.OBJECT,
+    "58": Category.STORAGE,
+}
+# Errors while connecting have no SQLSTATE.
+_CONNECT_REASONS: dict[str, Family | Category] = {
+    "password": Category.AUTHENTICATION,
+    "authentication": Category.AUTHENTICATION,
+    "pg_hba": Category.AUTHENTICATION,
+    'role "': Category.AUTHENTICATION,
+    "does not exist": Family.OBJECT,
+    "too many": Category.OUT_OF_RESOURCES,
+    "connection slots": Category.OUT_OF_RESOURCES,
+    "timeout": Category.CONNECTION_TIMEOUT,
+    "closed": Category.CONNECTION_REFUSED,
+    "eof detected": Category.CONNECTION_REFUSED,
+    "ssl": Category.TLS,
+    "certificate": Category.TLS,
+}
+_UNIQUE_INDEXES = """
+select i.indisprimary, i.indisunique and not (c.relhassubclass and c.relkind = 'r'),
+       array(select a.attname::text from unnest(i.indkey) with ordinality k(attnum, place)
+             join pg_attribute a on a.attrelid = c.oid and a.attnum = k.attnum
+             where k.place <= i.indnkeyatts order by k.place)
+from pg_index i join pg_class c on c.oid = i.indrelid
+where c.oid = {table} and i.indisvalid and i.indpred is null and i.indexprs is null"""
+
+
+def connect(endpoint: Endpoint) -> Any:
+    """A connection with no settings of ours."""
+    import psycopg
+
+    if endpoint.connect:
+        connection = endpoint.connect()
+        if not isinstance(connection, psycopg.Connection):
+            connection.close()
+            raise ImportError("psycopg 3 is needed, and the hook used another driver")
+        return connection
+    fields = {"host": endpoint.host, "port": endpoint.port, "user": endpoint.user, "password": endpoint.password}
+    return psycopg.connect(
+        **{**fields, "dbname": endpoint.database, "connect_timeout": CONNECT_TIMEOUT, **endpoint.options}
+    )
+
+
+class Postgres(Session):
+    engine = "postgres"
+    extra = "postgres"
+    dialect = PostgresSql()
+    _row_security = "on"
+
+    def connect(self) -> Any:
+        connection = connect(self.endpoint)
+        connection.autocommit = True
+        connection.prepare_threshold = None
+        if connection.info.server_version < 130000:
+            connection.close()
+            raise Refusal(Family.ENGINE_REQUIREMENT, f"{self.endpoint.label} must be PostgreSQL 13 or later.")
+        self.dialect = PostgresSql(connection.info.parameter_status("server_encoding"))
+        return connection
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        """Settings are local to a transaction, so that a connection pooler can neither lose nor leak them."""
+        import psycopg
+        from psycopg.rows import tuple_row
+        from psycopg.types.string import TextLoader
+
+        settings = {
+            "application_name": APPLICATION_NAME,
+            "statement_timeout": min(int(self.timeout.total_seconds() * 1000), 2**31 - 1),
+            "client_encoding": "UTF8",
+            "timezone": "UTC",
+            "datestyle": "ISO",
+            "intervalstyle": "postgres",
+            "extra_float_digits": 3,
+            "bytea_output": "hex",
+            "jit": "off",
+            "cursor_tuple_fraction": 1,
+            "row_security": self._row_security,
+        }
+        if connection.info.server_version >= 140000:
+            settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
+        connection.execute(
+            "begin read only; " + "".join(f"set local {name} = '{value}'; " for name, value in settings.items())
+        )
+        cursor = (
+            psycopg.ServerCursor(connection, "rows", row_factory=tuple_row)
+            if streaming
+            else psycopg.Cursor(connection, row_factory=tuple_row)
+        )
+        if streaming:
+            for name in ("json", "jsonb"):
+                cursor.adapters.register_loader(name, TextLoader)  # the default would round their numbers
+        with cursor:
+            cursor.execute(sql.encode())
+            yield cursor
+        connection.execute("rollback")
+
+    def kill(self, connection: Any) -> None:
+        connection.cancel_safe(timeout=5)
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        import psycopg
+
+        if not isinstance(error, psycopg.Error):
+            return super().diagnose(error)
+        state, words = error.sqlstate, error.diag.message_primary or str(error)
+        if state:
+            reason = _REASONS.get(state) or _REASONS.get(state[:2], Category.UNEXPECTED)
+            private = state[:2] == "22" or reason is Category.UNEXPECTED
+            return Diagnosis(reason, words, private, missing_table=state in ("42P01", "3F000"))
+        if isinstance(error, psycopg.DataError):
+            return Diagnosis(Category.TYPE_CONVERSION, words, private=True)
+        if isinstance(error, psycopg.ProgrammingError):
+            return Diagnosis(Family.OBJECT, words)
+        reasons = (reason for sign, reason in _CONNECT_REASONS.items() if sign in words.lower())
+        return Diagnosis(next(reasons, Category.CONNECTION_REFUSED), words)
+
+    def relation(self, table: Table) -> str:
+        # Off makes a policy an error. Left on, it would hide rows from the proof, unless the user's query means it to.
+        self._row_security = "on" if table.query else "off"
+        return super().relation(table)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        with self.connection() as connection, self.cursor(connection, f"{select} limit 0", False) as cursor:
+            result = cursor.pgresult
+            found = [(result.fname(i).decode(), result.ftype(i), result.fmod(i)) for i in range(result.nfields)]
+        if not found:
+            return ()
+        listed = ", ".join(f"({place}, {oid}::oid, {modifier})" for place, (_, oid, modifier) in enumerate(found))
+        types = self.rows(
+            "select format_type(t.oid, v.modifier), t.typname, t.typtype, t.typcategory "
+            f"from (values {listed}) v(place, oid, modifier) join pg_type t on t.oid = v.oid order by v.place"
+        )
+        return tuple(_column(name, modifier, *facts) for (name, _, modifier), facts in zip(found, types, strict=True))
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        columns = self.columns(f"select * from {self.qualified(name)}")
+        table = f"{self.literal(self.qualified(name))}::regclass"
+        [(estimate, required)] = self.rows(
+            "select reltuples::bigint, array(select attname::text from pg_attribute where attrelid = c.oid and attnotnull) "
+            f"from pg_class c where oid = {table}"
+        )
+        indexes = self.rows(_UNIQUE_INDEXES.format(table=table))
+        return Schema(
+            tuple(replace(column, nullable=column.name not in required) for column in columns),
+            primary_key=next((tuple(names) for primary, _, names in indexes if primary), ()),
+            unique_keys=tuple(tuple(names) for _, unique, names in indexes if unique and set(names) <= set(required)),
+            row_estimate=estimate if estimate > 0 else None,
+            indexed=tuple(names[0] for *_, names in indexes),
+        )
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        rows = self.rows(
+            "select relname from pg_class c join pg_namespace n on n.oid = c.relnamespace "
+            f"where nspname = {self.literal(schema) if schema else 'current_schema()'} "
+            "and relkind in ('r', 'p', 'f') and not relispartition order by 1"
+        )
+        return [name for (name,) in rows]
+
+
+def _column(name: str, modifier: int, spelled: str, base: str, sort: str, category: str) -> Column:
+    kind, traits = _KINDS.get(base, Kind.OTHER), set()
+    if sort == "e" or base in ("char", "name"):
+        kind, traits = Kind.TEXT, {ENUM}
+    elif category == "A" and base.startswith("_"):
+        kind, traits = Kind.JSON, {ARRAY}
+    elif sort == "c":
+        kind = Kind.JSON
+    elif spelled == "bit(1)":
+        kind, traits = Kind.BOOLEAN, {BIT}
+    elif base == "money":
+        traits = {MONEY}
+    scale = (modifier - 4) & 0xFFFF if base == "numeric" and modifier >= 0 else None
+    return Column(name, spelled, kind, scale=scale, padded=base == "bpchar", traits=frozenset(traits))

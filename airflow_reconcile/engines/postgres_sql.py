@@ -1,0 +1,138 @@
+"""PostgreSQL's SQL."""
+
+import hashlib
+from collections.abc import Sequence
+
+from airflow_reconcile.engines.dialect import Cell, Dialect
+from airflow_reconcile.model.schema import Column, Kind
+
+ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
+_TYPES = {
+    Kind.INTEGER: "bigint",
+    Kind.DECIMAL: "numeric",
+    Kind.FLOAT32: "real",
+    Kind.FLOAT64: "float8",
+    Kind.INSTANT: "timestamptz",
+    Kind.BINARY: "bytea",
+}
+
+
+class PostgresSql(Dialect):
+    hashes = True
+    grammar = "postgres"
+    text_type = "text"
+
+    def __init__(self, encoding: str = "UTF8") -> None:
+        self.encoding = encoding
+        self.native_family = f"postgres/{encoding}"  # its text hash reads the stored bytes
+
+    def literal(self, text: str) -> str:
+        from psycopg import sql
+
+        return sql.quote(text)
+
+    def text(self, column: Column, sql: str) -> str:
+        match column.kind:
+            case Kind.TEXT:
+                return f'({sql}::text collate "C")'
+            case Kind.BOOLEAN if BIT not in column.traits:
+                return f"case when {sql} then '1' when not {sql} then '0' end"
+            case Kind.DECIMAL:
+                return f"trim_scale({sql}::numeric)::text"
+            case Kind.FLOAT32:
+                return f"{sql}::float8::text"
+            case Kind.INSTANT:
+                return f"{sql}::timestamp::text"  # the session is in UTC
+            case Kind.INTERVAL:
+                year, month, day, hour, minute, second = (
+                    f"extract({unit} from {sql})::numeric"
+                    for unit in ("year", "month", "day", "hour", "minute", "second")
+                )
+                seconds = f"trim_scale({hour} * 3600 + {minute} * 60 + {second})"
+                exact = f"'P' || {year} * 12 + {month} || 'M' || {day} || 'DT' || {seconds} || 'S'"
+                return f"case when isfinite({sql}) then {exact} else {sql}::text end"
+            case Kind.JSON if ARRAY in column.traits:  # JSON has no place for an unusual first subscript
+                return f"case when array_lower({sql}, 1) <> 1 then {sql}::text else to_json({sql})::text end"
+            case Kind.JSON if column.type not in ("json", "jsonb"):
+                return f"to_json({sql})::text"
+            case Kind.OTHER:  # the type's own output, which a cast to text need not be
+                return f'(case when num_nulls({sql}) = 0 then concat({sql}) end collate "C")'
+        return f"{sql}::text"
+
+    def float_digits(self, sql: str, kind: Kind) -> str:
+        plain_below = "1e6" if kind is Kind.FLOAT32 else "1e15"
+        ordinary = f"abs({sql}) >= 0.001::float8 and abs({sql}) < {plain_below}::float8"
+        return f"case when {ordinary} then {sql}::text else {sql}::text::numeric::text end"
+
+    def _utf8(self, text: str) -> str:
+        return text if self.encoding == "UTF8" else f"convert_to({text}, 'UTF8')"
+
+    def byte_length(self, text: str) -> str:
+        return f"octet_length({self._utf8(text)})"
+
+    def hash(self, text: str) -> str:
+        return f"('x' || md5({self._utf8(text)}))::bit(60)::bigint"
+
+    def sample(self, column: Column, text: str) -> str | None:
+        if column.traits or not (text.isascii() or self.encoding == "UTF8"):
+            return None
+        return f"({self.literal(text)}::{'json' if column.kind is Kind.JSON else _TYPES.get(column.kind, column.kind)})"
+
+    def to_utc(self, cell: Cell) -> str | None:
+        # A name without a slash, such as CET, would be read as an abbreviation with no summer time.
+        if cell.kind is not Kind.TIMESTAMP or "/" not in (cell.zone or ""):
+            return None
+        return f"({cell.sql} at time zone {self.literal(cell.zone or '')})::timestamp"
+
+    def key_literal(self, cell: Cell, text: str) -> str | None:
+        literal = super().key_literal(cell, text) if text.isascii() or self.encoding == "UTF8" else None
+        if literal is None or MONEY in cell.column.traits:
+            return None
+        return literal + ("::uuid" if cell.kind is Kind.UUID else "::bpchar" if cell.column.padded else "")
+
+    def once(self, select: str) -> str:
+        return f"{select} offset 0"
+
+    def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        return f"({', '.join(columns)}) in (values {self.tuples(rows)})"  # a plain list would nest too deep
+
+    def native_hash(self, cells: Sequence[Cell]) -> str:
+        """Each column goes through its own keyed 64-bit hash, and the combination through one more.
+
+        The last step is what makes a sum of rows notice values that were swapped between them.
+        """
+        parts = [
+            f"coalesce({self._value_hash(cell, _seed(index, 'value'))}, {_seed(index, 'null')})"
+            for index, cell in enumerate(cells)
+        ]
+        while len(parts) > 1:  # a balanced tree, for wide tables
+            parts = [f"({' # '.join(parts[start : start + 8])})" for start in range(0, len(parts), 8)]
+        return f"hashint4extended(1, {parts[0]})"
+
+    def _value_hash(self, cell: Cell, seed: int) -> str:
+        # An integer goes in as the seed: as a value, its two halves would be folded into one.
+        sql, tag = cell.sql, seed % 2**30
+        match cell.kind if cell.kind is cell.partner and not cell.zone else None:
+            case Kind.INTEGER:
+                return f"hashint4extended({tag}, {sql})"
+            case Kind.BOOLEAN:
+                return f"hashint4extended({tag}, {sql}::int)"
+            case Kind.DECIMAL:  # the numeric hash ignores the sign, and confuses NaN with infinity
+                sql = f"{sql}::numeric"
+                return f"hashint4extended({tag} + numeric_cmp({sql}, 0) + ({sql} = 'NaN')::int, hash_numeric_extended({sql}, {seed}))"
+            case Kind.FLOAT32 | Kind.FLOAT64:
+                return f"hashfloat8extended({sql}, {seed})"
+            case Kind.UUID:
+                return f"uuid_hash_extended({sql}, {seed})"
+            case Kind.DATE:
+                days = f"case when isfinite({sql}) then {sql} - date '2000-01-01' when {sql} > '2000-01-01' then {2**40} when {sql} < '2000-01-01' then {-(2**40)} end"
+                return f"hashint4extended({tag}, {days})"
+            case Kind.TIMESTAMP:  # its own hash folds the halves too; the epoch tells folded values apart
+                return f"hashfloat8extended(date_part('epoch', {sql}), timestamp_hash_extended({sql}, {seed}))"
+            case Kind.INSTANT:
+                return f"hash_array_extended(array[timestamptz_send({sql})], {seed})"
+        return f'hashtextextended(({self.wire(cell)}) collate "C", {seed})'
+
+
+def _seed(index: int, purpose: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{purpose} {index}".encode()).digest()[:8]) >> 1

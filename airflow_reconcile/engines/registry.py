@@ -1,0 +1,46 @@
+"""Finds the engine for a URL scheme or an Airflow connection type."""
+
+from datetime import timedelta
+from importlib import import_module
+
+from airflow_reconcile.engines.endpoint import Endpoint, Resolver, locate
+from airflow_reconcile.engines.session import Session
+from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model.table import Table
+
+ENTRY_POINTS = "airflow_reconcile.engines"
+_ENGINES = {
+    "postgres": "postgres:Postgres",
+    "postgresql": "postgres:Postgres",
+    "mysql": "mysql:MySql",
+    "mariadb": "mysql:MySql",
+    "duckdb": "duckdb:DuckDb",
+    "sqlite": "sqlite:Sqlite",
+}
+_ANY_OTHER = "generic:Generic"
+
+
+def open_session(endpoint: Endpoint, timeout: timedelta, workspace: Workspace | None = None) -> Session:
+    return _session_class(endpoint.engine)(endpoint, timeout, workspace or Workspace())
+
+
+def open_side(table: Table, resolver: Resolver | None, timeout: timedelta, workspace: Workspace) -> Session:
+    if table.path is None:
+        return open_session(locate(table.conn_id, table.url, resolver), timeout, workspace)
+    from airflow_reconcile.engines.files import Files
+
+    endpoint = locate(table.conn_id, None, resolver) if table.conn_id else Endpoint("files", table.path)
+    return Files(endpoint, timeout, workspace)
+
+
+def _session_class(engine: str) -> type[Session]:
+    found: type[Session]
+    if engine not in _ENGINES:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=ENTRY_POINTS, name=engine):
+            found = entry.load()
+            return found
+    module, name = _ENGINES.get(engine, _ANY_OTHER).split(":")
+    found = getattr(import_module(f"{__package__}.{module}"), name)
+    return found

@@ -1,0 +1,298 @@
+"""A read-only session on one database: a small pool of connections that can be cancelled from any thread."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from airflow_reconcile.engines.dialect import Cell, Dialect, fetched_as_text
+from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.engines.user_sql import checked
+from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, MissingObject, ReconcileError, Refusal
+from airflow_reconcile.model.schema import Column, Schema
+from airflow_reconcile.model.table import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from airflow_reconcile.engines.workspace import Workspace
+
+APPLICATION_NAME = "airflow-reconcile"
+CONNECT_TIMEOUT = 20
+_BATCH_BYTES = 2 * 2**20
+_NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`((?:[^`]|``)+)`(?=\.|$)|\[([^]]+)\](?=\.|$)|([^.]+)')
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What a driver's error means. `words` are the driver's own; `private` ones may quote a row value."""
+
+    reason: Family | Category
+    words: str
+    private: bool = False
+    missing_table: bool = False
+
+
+class Session:
+    engine: ClassVar[str]
+    extra: ClassVar[str | None] = None  # the package extra that brings the driver
+    in_workspace: ClassVar[bool] = False
+    dialect: Dialect = Dialect()
+
+    def __init__(self, endpoint: Endpoint, timeout: timedelta, workspace: Workspace) -> None:
+        self.endpoint, self.timeout, self.workspace = endpoint, timeout, workspace
+        self.usage: Counter[str] = Counter()  # rows, bytes, milliseconds, and whatever the engine meters
+        self._lock = threading.RLock()
+        self._idle: list[Any] = []
+        self._busy: list[Any] = []
+        self._cancelled = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # What an engine implements.
+
+    def connect(self) -> Any:
+        """A new DB-API connection, set up to be read-only, in UTC, and with the statement timeout."""
+        raise NotImplementedError
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        return Diagnosis(Category.UNEXPECTED, str(error), private=True)
+
+    def kill(self, connection: Any) -> None:
+        """Stops the statement that another thread is running on the connection."""
+        raise NotImplementedError
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        """The columns of a query's result, without running it in full."""
+        raise NotImplementedError
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        """A table's or view's columns and keys."""
+        return Schema(self.columns(f"select * from {self.qualified(name)}"))
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        raise NotImplementedError
+
+    # What an engine may change.
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        """A cursor on which `sql` has been run. A streaming one must not hold the whole result."""
+        with closing(connection.cursor()) as cursor:
+            cursor.execute(sql)
+            yield cursor
+
+    def relation(self, table: Table) -> str:
+        """What follows FROM."""
+        if table.as_of is not None:
+            raise Refusal(Family.SNAPSHOT_PIN, f"{self.endpoint.label} has no time travel, so `as_of` cannot be met.")
+        if table.query:
+            return f"(\n{checked(table.query, 'The query', self.dialect.grammar)}\n) q"
+        return self.table_sql(table.table or "")
+
+    def schema(self, table: Table) -> Schema:
+        if table.query:
+            return Schema(self.columns(f"select * from {self.relation(table)}"))
+        return self.describe(split_name(table.table or ""))
+
+    def joins_locally(self, has_user_sql: bool) -> bool:
+        """Whether the workspace can read `relation` itself, so that nothing needs copying."""
+        return False
+
+    def respell(self, cell: Cell) -> str:
+        """Workspace SQL that rids a text cell of the source's own conventions, such as a decimal comma."""
+        return cell.sql
+
+    def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
+        """Copies `select fields <rest>` to the workspace as r0, r1, ..., trusting none of the engine's formatting.
+
+        Returns the table, and the columns as they are held there.
+        """
+        from airflow_reconcile.engines.driver_values import text_batch
+
+        kinds = [column.kind for column, _ in fields]
+        chunks = self.chunks(select_list([sql for _, sql in fields]) + rest)
+        table = self.receive((text_batch(chunk, kinds) for chunk in chunks), ["varchar"] * len(fields))
+        return table, tuple(fetched_as_text(column) for column, _ in fields)
+
+    def batches(self, sql: str, types: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """A result whose columns are all "varchar" or "bigint"."""
+        import pyarrow as pa
+
+        arrow_types = [pa.int64() if name == "bigint" else pa.string() for name in types]
+        for chunk in self.chunks(sql):
+            arrays = [
+                pa.array(values, kind) for values, kind in zip(zip(*chunk, strict=True), arrow_types, strict=True)
+            ]
+            yield pa.record_batch(arrays, names=[f"r{index}" for index in range(len(arrays))])
+
+    def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
+        """The column, the reader and the cure, wherever timestamps are read more coarsely than they are stored."""
+        return []
+
+    def release(self) -> None:
+        """Lets go of whatever would block a writer while a run waits."""
+
+    # What callers use.
+
+    def quote(self, identifier: str) -> str:
+        return self.dialect.quote(identifier)
+
+    def literal(self, text: str) -> str:
+        return self.dialect.literal(text)
+
+    def qualified(self, name: Sequence[str]) -> str:
+        return ".".join(map(self.quote, name))
+
+    def table_sql(self, name: str) -> str:
+        return self.qualified(split_name(name))
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._result(sql)[1]
+
+    def records(self, sql: str) -> list[dict[str, Any]]:
+        names, rows = self._result(sql)
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def _result(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        with self.connection() as connection, self.cursor(connection, sql, False) as cursor:
+            rows = [tuple(row) for row in cursor.fetchall()]
+            self.usage.update(rows=len(rows), bytes=sum(len(str(value)) for row in rows for value in row))
+            return [column[0] for column in cursor.description or ()], rows
+
+    def chunks(self, sql: str) -> Iterator[Sequence[Sequence[Any]]]:
+        """The result's rows, about the same number of bytes at a time."""
+        size = 16
+        with self.connection() as connection, self.cursor(connection, sql, True) as cursor:
+            while chunk := cursor.fetchmany(size):
+                yield chunk
+                self.raise_if_cancelled()
+                sample = chunk[:: max(1, len(chunk) // 16)]
+                weight = sum(len(v) + 16 if isinstance(v, str | bytes) else 16 for row in sample for v in row)
+                size = max(1, min(size * 8, 50_000, _BATCH_BYTES * len(sample) // weight))
+
+    def fetch(self, sql: str, types: Sequence[str], into: str | None = None) -> str:
+        """Copies a result to a workspace table with columns r0, r1, ..."""
+        return self.receive(self.batches(sql, types), types, into)
+
+    def receive(self, batches: Iterator[pa.RecordBatch], types: Sequence[str], into: str | None = None) -> str:
+        table = into or self.workspace.new_table(types)
+        try:
+            with self.translated():
+                for batch in batches:
+                    self.usage.update(rows=batch.num_rows, bytes=batch.nbytes)
+                    self.workspace.append(table, batch)
+        finally:
+            getattr(batches, "close", lambda: None)()  # frees the connection now, not when the error is collected
+        return table
+
+    @contextmanager
+    def connection(self) -> Iterator[Any]:
+        started = time.monotonic()
+        with self.translated():
+            self.raise_if_cancelled()
+            with self._lock:
+                connection = self._idle.pop() if self._idle else None
+            connection = connection or self.connect()
+            with self._lock:
+                self._busy.append(connection)
+            healthy = False
+            try:
+                self.raise_if_cancelled()
+                yield connection
+                healthy = True
+            finally:
+                with self._lock:
+                    self._busy.remove(connection)
+                    self.usage["milliseconds"] += round((time.monotonic() - started) * 1000)
+                    if healthy:
+                        self._idle.append(connection)
+                if not healthy:
+                    with suppress(Exception):
+                        connection.close()
+
+    @contextmanager
+    def translated(self) -> Iterator[None]:
+        """Turns a driver's errors into ours. The original is dropped: it may hold a password."""
+        try:
+            yield
+        except ReconcileError:
+            raise
+        except ImportError as error:
+            cure = f"pip install 'airflow-reconcile[{self.extra}]'" if self.extra else "Install it"
+            message = f"The driver for {self.endpoint.label} is missing ({error}). {cure}."
+            raise Refusal(Family.ENGINE_REQUIREMENT, message) from None
+        except Exception as error:
+            raise (Cancelled() if self._cancelled else explain(self.diagnose(error), self.endpoint)) from None
+
+    def raise_if_cancelled(self) -> None:
+        if self._cancelled:
+            raise Cancelled
+
+    def cancel(self) -> None:
+        """Kills the running statements, and refuses new ones until `resume`."""
+        with self._lock:
+            self._cancelled = True
+            for connection in self._busy:
+                with suppress(Exception):  # it may have ended, or the server may be gone
+                    self.kill(connection)
+
+    def resume(self) -> None:
+        self._cancelled = False
+
+    def close(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for connection in idle:
+            with suppress(Exception):
+                connection.close()
+
+
+_CAUSES: dict[Family | Category, str] = {
+    Family.DATA_ENCODING: "holds text that is not valid in its encoding",
+    Category.CONNECTION_REFUSED: "refused or lost the connection",
+    Category.AUTHENTICATION: "rejected the login",
+    Category.TLS: "failed to set up TLS",
+    Category.CONNECTION_TIMEOUT: "did not answer in time",
+    Category.QUERY_TIMEOUT: "stopped a query that ran past its timeout",
+    Category.TYPE_CONVERSION: "could not convert or compute a value",
+    Category.RATE_LIMIT: "asked us to slow down",
+    Category.OUT_OF_RESOURCES: "ran out of memory, locks or connections",
+    Category.STORAGE: "hit a storage error",
+    Category.UNEXPECTED: "gave an unexpected error",
+}
+
+
+def explain(diagnosis: Diagnosis, endpoint: Endpoint) -> ReconcileError:
+    words = endpoint.scrub(" ".join(diagnosis.words.split()))[:1000]
+    message = f"{endpoint.label} {_CAUSES.get(diagnosis.reason, 'refused the query')}"
+    message += "." if diagnosis.private else f": {words}"
+    detail = words if diagnosis.private else None
+    if diagnosis.missing_table:
+        return MissingObject(message)
+    if isinstance(diagnosis.reason, Family):
+        return Refusal(diagnosis.reason, message, detail)
+    return Fault(diagnosis.reason, message, detail)
+
+
+def split_name(name: str) -> list[str]:
+    """`schema.table` as its parts. A part in quotes, backticks or brackets may hold dots."""
+    return [
+        double.replace('""', '"') or back.replace("``", "`") or square or bare
+        for double, back, square, bare in _NAME_PART.findall(name)
+    ] or [name]
+
+
+def select_list(expressions: Sequence[str]) -> str:
+    return "select " + ", ".join(f"{sql} as r{index}" for index, sql in enumerate(expressions))

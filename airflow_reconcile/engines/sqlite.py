@@ -1,0 +1,124 @@
+"""SQLite has no hash function, and each value has a storage class of its own: its rows take the reference path."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.engines.dialect import Dialect
+from airflow_reconcile.engines.session import Diagnosis, Session, select_list
+from airflow_reconcile.model.errors import Category, Family, MissingObject
+from airflow_reconcile.model.schema import Column, Kind, Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A dynamic value is held as a struct with one member set.
+DYNAMIC_TYPE = "struct(integer bigint, real double, text varchar, blob blob)"
+_MEMBERS = {"integer": int, "real": float, "text": str, "blob": bytes}
+
+
+class SqliteSql(Dialect):
+    grammar = "sqlite"
+    quote_mark = "`"  # an unknown name in double quotes would be read as a string
+
+
+class Sqlite(Session):
+    engine = "sqlite"
+    dialect = SqliteSql()
+
+    def connect(self) -> sqlite3.Connection:
+        path = Path(self.endpoint.database or self.endpoint.host or "").expanduser().resolve()
+        if not path.is_file():
+            raise MissingObject(f"The SQLite file {path} does not exist.", is_file=True)
+        return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30, check_same_thread=False)
+
+    @contextmanager
+    def cursor(self, connection: sqlite3.Connection, sql: str, streaming: bool) -> Iterator[Any]:
+        deadline = time.monotonic() + (self.timeout.total_seconds() or float("inf"))
+        connection.set_progress_handler(lambda: time.monotonic() > deadline, 1_000_000)
+        with super().cursor(connection, sql, streaming) as cursor:
+            yield cursor
+
+    def kill(self, connection: sqlite3.Connection) -> None:
+        connection.interrupt()
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        words, code = str(error), getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if words.startswith("no such table"):
+            return Diagnosis(Family.OBJECT, words, missing_table=True)
+        if words.startswith("Could not decode"):
+            return Diagnosis(Family.DATA_ENCODING, words, private=True)
+        reasons: dict[int, Family | Category] = {
+            sqlite3.SQLITE_ERROR: Family.FILTER_SQL,
+            sqlite3.SQLITE_NOTADB: Family.OBJECT,
+            sqlite3.SQLITE_BUSY: Category.CONNECTION_TIMEOUT,
+            sqlite3.SQLITE_INTERRUPT: Category.QUERY_TIMEOUT,
+            sqlite3.SQLITE_NOMEM: Category.OUT_OF_RESOURCES,
+        }
+        return Diagnosis(reasons.get(code, Category.STORAGE), words) if code else super().diagnose(error)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        with self.connection() as connection, self.cursor(connection, f"{select} limit 0", False) as cursor:
+            return tuple(Column(column[0], "any", Kind.DYNAMIC) for column in cursor.description)
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        visible = self.columns(f"select * from {self.qualified(name)}")
+        table = self.literal(name[-1])
+        declared = {
+            row[0]: row[1:] for row in self.rows(f'select name, type, "notnull", pk from pragma_table_xinfo({table})')
+        }
+        primary_key = tuple(
+            sorted((name for name, facts in declared.items() if facts[2]), key=lambda name: declared[name][2])
+        )
+        # Only the row id is sure to be a unique integer; any other primary key has an index, and takes NULLs.
+        is_row_id = len(primary_key) == 1 and not self.rows(
+            f"select 1 from pragma_index_list({table}) where origin = 'pk'"
+        )
+        columns = [replace(column, type=declared[column.name][0] or "any") for column in visible]
+        if is_row_id:
+            columns = [
+                replace(column, kind=Kind.INTEGER, nullable=False) if column.name in primary_key else column
+                for column in columns
+            ]
+        return Schema(tuple(columns), primary_key, (primary_key,) if is_row_id else (), indexed=primary_key[:1])
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        sql = r"select name from sqlite_master where type = 'table' and name not like 'sqlite\_%' escape '\' order by 1"
+        return [name for (name,) in self.rows(sql)]
+
+    def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
+        columns = tuple(column for column, _ in fields)
+        dynamic = [column.kind is Kind.DYNAMIC for column in columns]
+        batches = (_batch(chunk, dynamic) for chunk in self.chunks(select_list([sql for _, sql in fields]) + rest))
+        return self.receive(batches, [DYNAMIC_TYPE if flag else "bigint" for flag in dynamic]), columns
+
+
+def _batch(rows: Sequence[Sequence[Any]], dynamic: Sequence[bool]) -> pa.RecordBatch:
+    import pyarrow as pa
+
+    arrays = [
+        dynamic_array(values) if flag else pa.array(values, pa.int64())
+        for values, flag in zip(zip(*rows, strict=True), dynamic, strict=True)
+    ]
+    return pa.record_batch(arrays, names=[f"r{index}" for index in range(len(arrays))])
+
+
+def dynamic_array(values: Sequence[Any]) -> pa.StructArray:
+    import pyarrow as pa
+
+    classes = set(map(type, values)) - {type(None)}
+    members = []
+    for wanted, kind in zip(_MEMBERS.values(), (pa.int64(), pa.float64(), pa.string(), pa.binary()), strict=True):
+        if wanted not in classes:
+            members.append(pa.nulls(len(values), kind))
+        elif len(classes) == 1:
+            members.append(pa.array(values, kind))
+        else:
+            members.append(pa.array([value if type(value) is wanted else None for value in values], kind))
+    return pa.StructArray.from_arrays(members, names=list(_MEMBERS))

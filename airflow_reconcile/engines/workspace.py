@@ -1,0 +1,198 @@
+"""The local DuckDB in which rows are joined and compared. It opens on first use, and spills to a private folder."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, ReconcileError, Refusal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from duckdb import DuckDBPyConnection
+
+MEGABYTE = 2**20
+_CEILING = 8192 * MEGABYTE
+_RAISED = re.compile(r"reconcile:(\w+):(.*)")
+
+
+class Workspace:
+    """`memory_limit` is firm. Without one, `budget` holds, and doubles for a statement that cannot run within it."""
+
+    def __init__(self, memory_limit: int | None = None, spill_dir: str | None = None) -> None:
+        self.budget = 640 * MEGABYTE
+        self._limit, self._spill_dir = memory_limit, spill_dir
+        self.lock = threading.RLock()
+        self._database: DuckDBPyConnection | None = None
+        self._folder: str | None = None
+        self._busy: list[DuckDBPyConnection] = []
+        self._numbers = itertools.count()
+        self._tables: list[str] = []
+        self._functions: dict[object, str] = {}
+        self._raised: ReconcileError | None = None
+        self._cancelled = False
+
+    @property
+    def folder(self) -> str:
+        """Private, and removed on `close`."""
+        with self.lock:
+            if self._folder is None:
+                try:
+                    self._folder = tempfile.mkdtemp(prefix="reconcile-", dir=self._spill_dir)
+                except OSError as error:
+                    raise Fault(Category.STORAGE, f"Cannot make a folder to spill to: {error}") from None
+            return self._folder
+
+    @property
+    def database(self) -> DuckDBPyConnection:
+        with self.lock:
+            if self._database is None:
+                import duckdb
+
+                self._database = duckdb.connect(
+                    config={
+                        "memory_limit": f"{self._limit or self.budget}B",
+                        "threads": min(os.cpu_count() or 1, 4),  # each thread needs its share of the memory
+                        "temp_directory": self.folder,
+                        "preserve_insertion_order": False,
+                        "autoinstall_known_extensions": False,
+                        "enable_external_file_cache": False,
+                        "python_enable_replacements": False,
+                    }
+                )
+                self._database.execute("set global timezone = 'UTC'; set global calendar = 'gregorian'")
+            return self._database
+
+    @contextmanager
+    def cursor(self) -> Iterator[DuckDBPyConnection]:
+        with self.lock:
+            if self._cancelled:
+                raise Cancelled
+            cursor = self.database.cursor()
+            self._busy.append(cursor)
+        try:
+            cursor.execute("set enable_progress_bar = false")
+            yield cursor
+        except ReconcileError:
+            raise
+        except Exception as error:
+            raise self._translate(error) from None
+        finally:
+            with self.lock:
+                self._busy.remove(cursor)
+            cursor.close()
+
+    def _translate(self, error: Exception) -> ReconcileError:
+        from airflow_reconcile.engines.duckdb import diagnose
+        from airflow_reconcile.engines.endpoint import Endpoint
+        from airflow_reconcile.engines.session import explain
+
+        if self._cancelled:
+            return Cancelled()
+        if raised := _RAISED.search(str(error)):
+            return Refusal(Family(raised[1]), raised[2])
+        own, self._raised = self._raised, None
+        return own or explain(diagnose(error), Endpoint("duckdb", "The local reader"))
+
+    def refuse(self, family: Family, message: str) -> str:
+        """SQL that raises this refusal for a row that reaches it."""
+        return "error('" + f"reconcile:{family}:{message}".replace("'", "''") + "')"
+
+    def rows(self, sql: str, arrow: pa.RecordBatch | pa.Table | None = None) -> list[tuple[Any, ...]]:
+        """Runs `sql`, which may read `arrow` under that name."""
+        import duckdb
+
+        with self.cursor() as cursor:
+            if arrow is not None:
+                cursor.register("arrow", arrow)
+            while True:
+                try:
+                    return cursor.execute(sql).fetchall()
+                except duckdb.OutOfMemoryException as error:
+                    if self._limit or self.budget >= _CEILING or "offload" in str(error):
+                        raise
+                    self.budget *= 2
+                    cursor.execute(f"set memory_limit = '{self.budget}B'")
+
+    def value(self, sql: str) -> Any:
+        return self.rows(sql)[0][0]
+
+    def chunks(self, sql: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        with self.cursor() as cursor:
+            cursor.execute(sql)
+            while chunk := cursor.fetchmany(size):
+                yield chunk
+
+    def new_name(self) -> str:
+        self._tables.append(name := f"memory.main.t{next(self._numbers)}")
+        return name
+
+    def new_table(self, types: Sequence[str]) -> str:
+        name = self.new_name()
+        self.rows(f"create table {name} ({', '.join(f'r{index} {kind}' for index, kind in enumerate(types))})")
+        return name
+
+    def keep(self, select: str) -> str:
+        """A table that holds the query's result."""
+        name = self.new_name()
+        self.rows(f"create table {name} as {select}")
+        return name
+
+    def append(self, table: str, batch: pa.RecordBatch | pa.Table) -> None:
+        self.rows(f"insert into {table} select * from arrow", batch)
+
+    def drop(self, *tables: str) -> None:
+        for table in tables:
+            self.rows(f"drop table if exists {table}")
+            self._tables.remove(table)
+
+    def clear(self, keep: str | None) -> None:
+        self.drop(*(table for table in list(self._tables) if table != keep))
+
+    def function(self, identity: object, rule: Callable[..., str | bool | None], arguments: int, returns: str) -> str:
+        """The SQL name of a Python function of text, for the rare values that SQL cannot judge exactly."""
+
+        def call(*values: str | None) -> str | bool | None:
+            try:
+                return None if None in values else rule(*values)
+            except ReconcileError as error:
+                self._raised = error  # DuckDB would bury it in an error of its own
+                raise
+
+        # DuckDB counts a function's parameters.
+        parameters = [Parameter(f"value{place}", Parameter.POSITIONAL_ONLY) for place in range(arguments)]
+        call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        with self.lock:
+            if identity not in self._functions:
+                name = f"rule{next(self._numbers)}"
+                options: dict[str, Any] = {"null_handling": "special", "side_effects": True}
+                self.database.create_function(name, call, ["varchar"] * arguments, returns, **options)  # type: ignore[list-item,call-overload,unused-ignore]
+                self._functions[identity] = name
+            return self._functions[identity]
+
+    def cancel(self) -> None:
+        with self.lock:
+            self._cancelled = True
+            for cursor in self._busy:
+                with suppress(Exception):
+                    cursor.interrupt()
+
+    def resume(self) -> None:
+        self._cancelled = False
+
+    def close(self) -> None:
+        with self.lock:
+            if self._database is not None:
+                self._database.close()
+            if self._folder is not None:
+                shutil.rmtree(self._folder, ignore_errors=True)
+            self._database = self._folder = None
+            self._tables, self._functions = [], {}

@@ -1,0 +1,208 @@
+r"""The canonical text of each kind of value, and how text that people and tools write is read into it.
+
+    number    -12.5, NaN, Infinity             no exponent, no spare zeros; true is 1
+    date      2024-03-05, 0044-03-15 BC, infinity
+    moment    2024-03-05 10:07:09.5            no spare zeros; UTC where the value has a zone
+    time      10:07:09.5
+    interval  P14M3DT5400.5S                   months, days, seconds
+    uuid      lower case, with dashes
+    binary    \x00ff
+
+Each reader gives None for text that it cannot read without loss.
+"""
+
+import json
+import re
+import struct
+from datetime import UTC, datetime, timedelta
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from airflow_reconcile.model.errors import Family, Refusal
+
+EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+MAX_JSON_DEPTH = 200
+_MAX_EXPONENT = 131_072  # PostgreSQL's widest numeric; beyond it, spelling the number out would only burn memory
+
+_FLAGS = re.ASCII | re.IGNORECASE
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,9})?|inf|infinity|nan)", _FLAGS)
+_CLOCK = (
+    r"(?P<hour>\d{1,9}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])m)?"
+)
+_TIME = re.compile(rf"(?P<sign>[+-]?){_CLOCK}", _FLAGS)
+_MOMENT = re.compile(
+    rf"(?P<year>\d{{4}})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:[ t]{_CLOCK}"
+    r" ?(?P<offset>z|utc|gmt|(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?)?)?)?",
+    _FLAGS,
+)
+_COUNT, _AMOUNT = r"([+-]?\d{1,18})", r"([+-]?\d{1,18}(?:\.\d{1,18})?)"
+_ISO_INTERVAL = re.compile(
+    rf"p(?=.*\d)(?:{_COUNT}y)?(?:{_COUNT}m)?(?:{_COUNT}w)?(?:{_COUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?",
+    _FLAGS,
+)
+_WORDY_INTERVAL = re.compile(
+    rf"(?=.)(?:{_COUNT} years?,? ?)?(?:{_COUNT} mon(?:th)?s?,? ?)?(?:{_COUNT} weeks?,? ?)?(?:{_COUNT} days? ?)?"
+    rf"(?:{_AMOUNT} hours? ?)?(?:{_AMOUNT} min(?:ute)?s? ?)?(?:{_AMOUNT} sec(?:ond)?s?)?(?:,? ?([+-]?\d+:\S+))?",
+    _FLAGS,
+)
+TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+
+
+def plain_number(value: Decimal) -> str:
+    if value.is_nan():
+        return "NaN"
+    return format(EXACT.normalize(value), "f") if value else "0"
+
+
+def single(value: float) -> float:
+    """The nearest single-precision value."""
+    try:
+        return float(struct.unpack("f", struct.pack("f", value))[0])
+    except OverflowError:
+        return value * float("inf")
+
+
+def shortest_single(value: float) -> Decimal:
+    """The fewest digits that read back as this single-precision value."""
+    from numpy import float32, format_float_scientific
+
+    return Decimal(format_float_scientific(float32(value), unique=True))
+
+
+def parse_number(text: str) -> Decimal | None:
+    text = text.strip(" ")
+    if not _NUMBER.fullmatch(text):
+        return None
+    value = Decimal(text)
+    return value if not value or abs(value.adjusted()) <= _MAX_EXPONENT else None
+
+
+def read_number(text: str) -> str | None:
+    value = parse_number(text)
+    return None if value is None else plain_number(value)
+
+
+def read_boolean(text: str) -> str | None:
+    word = text.strip(" ").lower()
+    return "1" if word in TRUE_WORDS else "0" if word in FALSE_WORDS else read_number(text)
+
+
+def read_moment(text: str, zone: str | None = None) -> str | None:
+    """Text without an offset is in `zone`, or else in UTC."""
+    text = text.strip(" ")
+    if text.lower() in ("infinity", "-infinity"):
+        return text.lower()
+    if text == "0000-00-00":
+        return f"{text} 00:00:00"
+    match = _MOMENT.fullmatch(text)
+    if not match or (hour := _hour(match)) is None:
+        return None
+    year, month, day, minute, second = (int(match[part] or 0) for part in ("year", "month", "day", "minute", "second"))
+    try:
+        moment = datetime(year, month, day, hour, minute, second)
+        if match["sign"]:
+            offset = timedelta(**{part: int(match[part] or 0) for part in ("hours", "minutes", "seconds")})
+            moment += -offset if match["sign"] == "+" else offset
+        elif zone and not match["offset"]:
+            # The later reading of an ambiguous or skipped hour, as PostgreSQL and DuckDB choose.
+            readings = (moment.replace(tzinfo=ZoneInfo(zone), fold=fold).astimezone(UTC) for fold in (0, 1))
+            moment = max(readings).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        return None
+    return moment.isoformat(" ") + _fraction(match)
+
+
+def read_date(text: str) -> str | None:
+    moment = read_moment(text)
+    return moment and moment.removesuffix(" 00:00:00")
+
+
+def read_time(text: str) -> str | None:
+    match = _TIME.fullmatch(text.strip(" "))
+    if not match or (hour := _hour(match)) is None:
+        return None
+    return f"{match['sign'].strip('+')}{hour:02}:{match['minute']}:{match['second'] or '00'}{_fraction(match)}"
+
+
+def read_interval(text: str) -> str | None:
+    text = text.strip(" ")
+    match = _ISO_INTERVAL.fullmatch(text) or _WORDY_INTERVAL.fullmatch(text)
+    if not match:
+        return None
+    years, months, weeks, days = (int(part or 0) for part in match.groups()[:4])
+    total = seconds_of_time(match[8]) if match.re is _WORDY_INTERVAL and match[8] else Decimal(0)
+    if total is None:
+        return None
+    for amount, unit in zip(match.groups()[4:7], (3600, 60, 1), strict=True):
+        total = EXACT.fma(Decimal(amount or 0), unit, total)
+    return interval_text(years * 12 + months, weeks * 7 + days, total)
+
+
+def interval_text(months: int, days: int, seconds: Decimal) -> str:
+    return f"P{months}M{days}DT{plain_number(seconds)}S"
+
+
+def seconds_of_time(text: str) -> Decimal | None:
+    if not (time := read_time(text)):
+        return None
+    hours, minutes, seconds = time.lstrip("-").split(":")
+    total = EXACT.add(int(hours) * 3600 + int(minutes) * 60, Decimal(seconds))
+    return total.copy_negate() if time.startswith("-") else total
+
+
+def seconds_of_moment(text: str) -> Decimal | None:
+    moment = read_moment(text)
+    if not moment or not moment[0].isdigit() or moment.startswith("0000"):
+        return None
+    whole = (datetime.fromisoformat(moment[:19]) - datetime.min) // timedelta(seconds=1)
+    return EXACT.add(whole, Decimal(f"0{moment[19:]}"))
+
+
+def _hour(match: re.Match[str]) -> int | None:
+    hour = int(match["hour"] or 0)
+    if not match["half"]:
+        return hour
+    return hour % 12 + (12 if match["half"] in "pP" else 0) if 1 <= hour <= 12 else None
+
+
+def _fraction(match: re.Match[str]) -> str:
+    return f".{match['fraction'] or ''}".rstrip("0").rstrip(".")
+
+
+class _Members(list[tuple[str, Any]]):
+    """An object's members, repeated names included."""
+
+
+def _refuse_constant(word: str) -> None:
+    raise ValueError(word)
+
+
+_JSON = json.JSONDecoder(
+    object_pairs_hook=_Members, parse_float=Decimal, parse_int=Decimal, parse_constant=_refuse_constant
+)
+
+
+def read_json(text: str) -> str | None:
+    try:
+        return _json_text(_JSON.decode(text), MAX_JSON_DEPTH)
+    except RecursionError:
+        message = f"Two JSON values are spelled differently and nested over {MAX_JSON_DEPTH} deep, which is the limit."
+        raise Refusal(Family.DATA_ENCODING, message) from None
+    except (ValueError, ArithmeticError):
+        return None
+
+
+def _json_text(value: Any, depth: int) -> str:
+    if type(value) is str:
+        return json.encoder.encode_basestring_ascii(value)
+    if type(value) is Decimal:
+        return str(EXACT.normalize(value)) if value else "0"
+    if not isinstance(value, list):
+        return json.dumps(value)
+    if depth == 0:
+        raise RecursionError
+    if type(value) is _Members:
+        members = sorted(value, key=lambda member: member[0])  # stable, so repeated names keep their order
+        return "{" + ",".join([f"{_json_text(name, 0)}:{_json_text(item, depth - 1)}" for name, item in members]) + "}"
+    return "[" + ",".join([_json_text(item, depth - 1) for item in value]) + "]"

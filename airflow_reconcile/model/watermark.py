@@ -1,0 +1,20 @@
+"""Watermarks travel as canonical text: a UTC time without a zone, or a plain number."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from airflow_reconcile.model.spelling import plain_number
+
+
+def to_value(text: str) -> datetime | Decimal:
+    if "-" in text[1:]:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return Decimal(text)
+
+
+def to_text(value: datetime | Decimal | int) -> str:
+    if not isinstance(value, datetime):
+        return plain_number(Decimal(value))
+    text = (value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value).isoformat(" ")
+    return text.rstrip("0") if "." in text else text
