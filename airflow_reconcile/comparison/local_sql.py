@@ -81,8 +81,8 @@ class LocalSql(DuckDbSql):
         return f"cast({self.double(cell.sql)} as {'float' if cell.kind is Kind.FLOAT32 else 'double'})"
 
     def _float_key(self, cell: Cell) -> str:
-        """Keys match by exact value, or by shortest digits where the partner can hold nothing else."""
-        if cell.partner in (cell.kind, Kind.TEXT):
+        """Keys match by exact value, for which the shortest digits will do between floats of one width."""
+        if cell.partner is cell.kind:
             return self.float_digits(cell.sql, cell.kind)
         widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
         return f"case when {cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e15 then {widened} else {self.call(_exact_digits, widened)} end"
@@ -129,6 +129,8 @@ class LocalSql(DuckDbSql):
             return f"coalesce(try({sql}), {text})"
 
         match cell.form:
+            case Form.NUMBER if cell.exact and cell.partner in FLOATS:
+                return self.call(_read_float_key, text, cell.partner)
             case Form.NUMBER:
                 fraction = rf"regexp_replace({text}, '\.?0*$', '')"
                 cases = [usual(r"0|-?[1-9]\d*", text), usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", fraction)]
@@ -170,6 +172,15 @@ class LocalSql(DuckDbSql):
 
 def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...], text: str) -> str | None:
     return rule(text, *settings)
+
+
+def _read_float_key(text: str, kind: Kind) -> str | None:
+    """The exact value of the float whose shortest digits these are."""
+    if (number := spelling.parse_number(text)) is None:
+        return None
+    value = spelling.single(float(number)) if kind is Kind.FLOAT32 else float(number)
+    shortest = spelling.shortest_single(value) if kind is Kind.FLOAT32 else Decimal(repr(value))
+    return spelling.plain_number(Decimal(value) if shortest == number else number)
 
 
 def _exact_digits(text: str) -> str:

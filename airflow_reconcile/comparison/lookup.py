@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
@@ -55,41 +56,40 @@ def _among(side: Side, scan: Scan, keys: Keys) -> str:
 
 
 def _lookups(side: Side, keys: Keys) -> list[str] | None:
-    """Predicates that together find the keys' rows, and maybe others. None if the database cannot be asked."""
-    dialect = side.session.dialect
-    if not dialect.filters or any(key.respelled for key in side.keys):
+    """Predicates that together find the keys' rows, no row twice. None if the database cannot be asked."""
+    dialect, cells = side.session.dialect, side.keys
+    if not dialect.filters or any(key.respelled for key in cells):
         return None
-    predicates, hashes = [], []
+    loose = len(cells) > 1 or cells[0].kind is Kind.TEXT  # constants alone may also find a neighbour's row
+
+    def by_hash(digests: Sequence[str]) -> str:
+        return f"{dialect.hash(dialect.encode(cells))} in ({', '.join(digests)})"
+
+    predicates, unspelled = [], []
     for chunk in _chunks(side, keys):
-        rows = []
-        for *texts, digest in chunk:
-            row = [
-                None if text is None else dialect.key_literal(cell, text)
-                for cell, text in zip(side.keys, texts, strict=True)
-            ]
-            if None in row:
-                hashes.append(str(digest))
-            else:
-                rows.append([literal or "" for literal in row])
-        if rows and len(side.keys) == 1:
-            predicates.append(f"{side.keys[0].sql} in ({', '.join([row[0] for row in rows])})")
-        elif rows:
-            predicates.append(dialect.row_in([key.sql for key in side.keys], rows))
-    if hashes and not side.encodes_keys:
-        return None
-    for start in range(0, len(hashes), _UNINDEXED_BATCH):
-        # A NULL, an infinity or a converted key is found by its hash, which costs a scan.
-        predicates.append(
-            f"{dialect.hash(dialect.encode(side.keys))} in ({', '.join(hashes[start : start + _UNINDEXED_BATCH])})"
-        )
-    return predicates
+        *texts, digests = zip(*chunk, strict=True)
+        literals = [
+            [None if text is None else dialect.key_literal(cell, text) for text in column]
+            for cell, column in zip(cells, texts, strict=True)
+        ]
+        rows = dict(zip(digests, zip(*literals, strict=True), strict=True))
+        spelled = {digest: row for digest, row in rows.items() if None not in row}
+        unspelled += [digest for digest in rows if digest not in spelled]
+        if spelled:
+            indexed = dialect.row_in([cell.sql for cell in cells], list(spelled.values()))
+            predicates.append(f"{indexed} and {by_hash(list(spelled))}" if loose and side.encodes else indexed)
+    if not side.encodes:
+        return None if unspelled or (loose and len(predicates) > 1) else predicates
+    # A NULL, an infinity or a converted key is found by its hash alone, which costs a scan.
+    starts = range(0, len(unspelled), _UNINDEXED_BATCH)
+    return predicates + [by_hash(unspelled[start : start + _UNINDEXED_BATCH]) for start in starts]
 
 
-def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[str | None, ...]]]:
+def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[Any, ...]]]:
     names = [f"r{index}" for index in range(len(side.keys))]
     digest = side.local.hash(
         side.local.encode_texts([(name, key.free_text) for name, key in zip(names, side.keys, strict=True)])
     )
     order = "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
-    select = f"select {', '.join(names)}, {digest} from {keys.table} order by {order}"
+    select = f"select {', '.join(names)}, cast({digest} as varchar) from {keys.table} order by {order}"
     return side.workspace.chunks(select, _BATCH if side.has_key_index else _UNINDEXED_BATCH)

@@ -76,7 +76,7 @@ class Side:
     def forget_copies(self) -> None:
         self._copies.clear()
 
-    def scan(self, selection: Selection = Selection()) -> Scan:  # noqa: B008 (it is immutable)
+    def scan(self, selection: Selection = Selection()) -> Scan:
         if self.in_place:
             return replace(self.at_origin(selection), native=self.native)
         if self.session.joins_locally(self.origin.has_user_sql or bool(selection.predicates)):

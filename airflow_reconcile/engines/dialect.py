@@ -159,10 +159,9 @@ class Dialect:
         return f"timestamp {self.literal(text)}"
 
     def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        return f"({', '.join(columns)}) in ({self.tuples(rows)})"
-
-    def tuples(self, rows: Sequence[Sequence[str]]) -> str:
-        return ", ".join([f"({', '.join(row)})" for row in rows])
+        """True for these rows of constants, and maybe others. MariaDB's own row IN misses rows across charsets."""
+        constants = (", ".join(dict.fromkeys(values)) for values in zip(*rows, strict=True))
+        return " and ".join(f"{column} in ({listed})" for column, listed in zip(columns, constants, strict=True))
 
     def key_literal(self, cell: Cell, text: str) -> str | None:
         """A constant that the bare column equals wherever the cell has this text, so that an index can be used."""

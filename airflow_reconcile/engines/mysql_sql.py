@@ -1,7 +1,6 @@
 """MySQL's and MariaDB's SQL."""
 
 import re
-from collections.abc import Sequence
 
 from airflow_reconcile.engines.dialect import INEXACT, Cell, Dialect
 from airflow_reconcile.model.schema import Column, Form, Kind
@@ -99,7 +98,3 @@ class MySqlSql(Dialect):
                 else None
             )
         return super().key_literal(cell, text)
-
-    def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        leading = ", ".join(dict.fromkeys(row[0] for row in rows))  # which the optimiser is sure to turn into ranges
-        return f"{columns[0]} in ({leading}) and {super().row_in(columns, rows)}"

@@ -94,7 +94,9 @@ class PostgresSql(Dialect):
         return f"{select} offset 0"
 
     def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        return f"({', '.join(columns)}) in (values {self.tuples(rows)})"  # a plain list would nest too deep
+        if len(columns) == 1:
+            return super().row_in(columns, rows)
+        return f"({', '.join(columns)}) in (values {', '.join(['(' + ', '.join(row) + ')' for row in rows])})"
 
     def native_hash(self, cells: Sequence[Cell]) -> str:
         """Each column goes through its own keyed 64-bit hash, and the combination through one more.

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup
+
+.PHONY: demo ui test quick lint test-celery bench
+
+demo: .venv/runtime
+	@$(BIN)/airflow-reconcile demo
+
+ui: .venv/runtime
+	@$(BIN)/airflow-reconcile demo --serve
+
+test: lint
+	scripts/install-trino.sh
+	$(PYTEST)
+
+quick: .venv/dev
+	$(PYTEST) -m "not slow"
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-celery: .venv/dev
+	scripts/install-system-packages.sh redis
+	$(BIN)/pip install -q -c constraints.txt -e '.[celery-test]'
+	$(BIN)/pytest -q tests/airflow/celery_check.py
+
+bench: .venv/dev
+	$(BIN)/python -m tests.benchmarks.bench_peers $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Airflow and airflow-reconcile into .venv (once; a minute or two)"
+	@$(BIN)/pip install -q -c constraints.txt -e .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt scripts/install-system-packages.sh | $(BIN)/pip
+	scripts/install-system-packages.sh
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/runtime

@@ -1,0 +1,56 @@
+"""On random tables, types and edits, every engine pair and path agrees with the in-memory oracle."""
+
+import itertools
+import os
+from random import Random
+
+import pytest
+
+from airflow_reconcile.comparison import buckets
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines import self_check
+from airflow_reconcile.model.results import Path
+from tests.support.comparing import listed, mapping_of
+from tests.support.random_tables import random_trial
+
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", 4)))
+ENGINES = ["postgres", "mysql", "duckdb", "sqlite"]
+
+pytestmark = pytest.mark.slow
+
+
+def agrees_with_oracle(new_database, engines, seed):
+    random = Random(f"{engines} {seed}")
+    trial = random_trial(random, engines)
+    databases = [new_database(engine) for engine in engines]
+    for side, database in enumerate(databases):
+        database.run(*trial.statements(side))
+    counts, cells = trial.expected()
+    described = f"{trial.key_width} key columns of {[(a.ddl, b.ddl) for a, b in zip(*trial.types, strict=True)]}"
+    with Comparison(mapping_of(*databases, key=trial.key, partitions=random.choice([None, 3]))) as comparison:
+        plan = comparison.plan()
+        diff = comparison.diff(plan, comparison.prove(plan))
+        differences = listed(diff)
+        assert (diff.counts.model_dump(), diff.column_counts) == (counts, cells), (described, differences[:3])
+        if trial.key_width:
+            assert listed(comparison.recheck(each.key for each in differences)) == differences, described
+    return plan
+
+
+@pytest.fixture(autouse=True)
+def small_buckets(monkeypatch):
+    monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 4)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("engines", itertools.product(ENGINES, repeat=2), ids="-".join)
+def test_every_pair(new_database, engines, seed):
+    assert not agrees_with_oracle(new_database, engines, seed).self_check_failed
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("distrusted", [("postgres",), ("mysql",), ("postgres", "mysql")], ids="-".join)
+def test_reference_path(new_database, monkeypatch, distrusted, seed):
+    monkeypatch.setattr(self_check, "passes", lambda session, columns: session.engine not in distrusted)
+    plan = agrees_with_oracle(new_database, ("postgres", "mysql"), f"{distrusted} {seed}")
+    assert {Path.REFERENCE, Path.DIRECT} & {plan.source_path, plan.target_path}
