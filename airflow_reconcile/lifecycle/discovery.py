@@ -30,7 +30,9 @@ def expand(spec: SchemaMapping, resolver: Resolver | None = None) -> list[TableM
     if not in_target:
         raise Refusal(Family.OBJECT, f"The target of '{spec.name}' has no table at all; check its `schema`.")
     partners = pair_names(found, in_target)
-    return [spec.mapping(table, partners.get(table, table)) for table in wanted]
+    mappings = {table: spec.mapping(table, partners.get(table, table)) for table in wanted}
+    lacking = {"on_missing_target": "issue"}
+    return [mapping if table in partners else mapping.model_copy(update=lacking) for table, mapping in mappings.items()]
 
 
 def _tables(side: SchemaSide, resolver: Resolver | None) -> list[str]:
