@@ -1,7 +1,7 @@
 """Canonical text for the Python objects that a DB-API driver returns."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,8 +10,28 @@ import pyarrow as pa
 
 from airflow_reconcile.model.errors import Category, Fault
 from airflow_reconcile.model.schema import NUMBERS, Kind
-from airflow_reconcile.model.spelling import interval_text, plain_number, read_time
+from airflow_reconcile.model.spelling import (
+    interval_text,
+    plain_number,
+    read_date,
+    read_interval,
+    read_json,
+    read_moment,
+    read_number,
+    read_time,
+)
 from airflow_reconcile.model.watermark import to_text
+
+# Drivers leave as text what they have no class for.
+_READERS: dict[Kind, Callable[[str], str | None]] = {
+    Kind.DECIMAL: read_number,
+    Kind.DATE: read_date,
+    Kind.TIMESTAMP: read_moment,
+    Kind.INSTANT: read_moment,
+    Kind.TIME: read_time,
+    Kind.INTERVAL: read_interval,
+    Kind.UUID: str.lower,
+}
 
 
 def text_batch(rows: Sequence[Sequence[Any]], kinds: Sequence[Kind]) -> pa.RecordBatch:
@@ -24,7 +44,7 @@ def text_batch(rows: Sequence[Sequence[Any]], kinds: Sequence[Kind]) -> pa.Recor
 
 def canonical_text(value: Any, kind: Kind) -> str:
     if isinstance(value, str):
-        return value
+        return (kind in _READERS and _READERS[kind](value)) or value
     if kind is Kind.JSON:
         return _json_text(value)
     if isinstance(value, bytes | bytearray | memoryview):
@@ -44,6 +64,20 @@ def canonical_text(value: Any, kind: Kind) -> str:
     if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
         raise Fault(Category.TYPE_CONVERSION, f"The driver returned a {type(value).__name__}, which has no text form.")
     return str(value)
+
+
+def dynamic_value(value: Any) -> int | float | str | bytes | None:
+    """A value of a column with no known type, in one of SQLite's storage classes. Text loses nothing."""
+    if value is None or type(value) in (float, str, bytes):
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, int) and -(2**63) <= value < 2**63:
+        return int(value)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, dict | list | tuple):
+        return read_json(_json_text(value))
+    text = canonical_text(value, Kind.OTHER)
+    return f"{text}Z" if isinstance(value, datetime) and value.tzinfo else text
 
 
 def _duration_text(value: timedelta, kind: Kind) -> str:

@@ -1,0 +1,36 @@
+"""Canonical text for Arrow arrays. DuckDB spells what it can hold exactly, and Python the rest."""
+
+import pyarrow as pa
+
+from airflow_reconcile.engines.duckdb import DuckDbSql, column_of
+from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model.schema import Column, Kind
+
+_MAX_DIGITS = 38
+
+
+def is_too_wide(kind: pa.DataType) -> bool:
+    """Whether it is or holds a decimal that DuckDB would refuse, or read as a double."""
+    if pa.types.is_decimal(kind):
+        return bool(kind.precision > _MAX_DIGITS or kind.bit_width > 128)
+    return any(is_too_wide(kind.field(place).type) for place in range(kind.num_fields))
+
+
+def column_held(workspace: Workspace, name: str, kind: pa.DataType) -> Column:
+    """The column that the workspace makes of an array of this type."""
+    if is_too_wide(kind):
+        return Column(name, str(kind), Kind.DECIMAL if pa.types.is_decimal(kind) else Kind.JSON)
+    empty = pa.table({"r0": pa.array([], _storage(kind))})
+    return column_of(name, workspace.rows("describe select * from arrow", empty)[0][1])
+
+
+def texts(workspace: Workspace, column: Column, array: pa.Array) -> pa.Array:
+    """`column` is what `column_held` gave for the array's type, which is not too wide."""
+    with workspace.cursor() as cursor:
+        cursor.register("arrow", pa.table({"r0": array.cast(_storage(array.type)), "place": pa.arange(0, len(array))}))
+        spelled = cursor.execute(f"select {DuckDbSql().text(column, 'r0')} from arrow order by place").to_arrow_table()
+    return spelled.column(0).combine_chunks().cast(pa.string())
+
+
+def _storage(kind: pa.DataType) -> pa.DataType:
+    return kind.storage_type if isinstance(kind, pa.OpaqueType) else kind

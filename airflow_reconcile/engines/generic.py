@@ -1,0 +1,266 @@
+"""Any other DB-API connection. Its rows take the reference path, and none of its SQL or formatting is trusted."""
+
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from airflow_reconcile.engines import arrow_values, generic_types
+from airflow_reconcile.engines.dialect import Dialect, fetched_as_text
+from airflow_reconcile.engines.driver_values import canonical_text, dynamic_value
+from airflow_reconcile.engines.generic_drivers import arrow_result, open_cursor, reads_arrow
+from airflow_reconcile.engines.session import Diagnosis, Session, select_list
+from airflow_reconcile.engines.sqlite import DYNAMIC_TYPE, dynamic_array
+from airflow_reconcile.model.errors import Category, Family, Fault, Refusal
+from airflow_reconcile.model.schema import Column, Kind, Schema
+from airflow_reconcile.model.table import Table
+
+# Airflow's connection types and SQLAlchemy's schemes, where sqlglot has another name for them.
+_GRAMMARS = {"gcpbigquery": "bigquery", "mssql": "tsql", "awsathena": "athena", "hiveserver2": "hive"}
+_CURRENT_SCHEMA = ("current_schema()", "schema_name()", "database()", "current_schema")
+_MISSING = re.compile(
+    r"no such table|invalid object name|table_or_view_not_found|(table|relation|view)\b.*(n.t exist|not found)"
+    r"|not found: table|unknown table"
+)
+_DENIED = "permission|denied|privilege|not authorized"
+_SIGNS: dict[str, Family | Category] = {
+    "password|login failed|logon denied|authenticat|credential|for user": Category.AUTHENTICATION,
+    _DENIED: Family.OBJECT,
+    "certificate|ssl error|tls": Category.TLS,
+    "timed out|timeout": Category.CONNECTION_TIMEOUT,
+    "rate limit|quota|too many requests": Category.RATE_LIMIT,
+    "connect|server has gone|broken pipe": Category.CONNECTION_REFUSED,
+    "syntax|no such column|unknown column|invalid (column|identifier)|unrecognized name": Family.FILTER_SQL,
+}
+_BY_CLASS: dict[str, Family | Category] = {"ProgrammingError": Family.FILTER_SQL, "DataError": Category.TYPE_CONVERSION}
+
+
+class GenericSql(Dialect):
+    filters = False
+
+    def __init__(self, grammar: str | None, marks: Sequence[str]) -> None:
+        self.grammar, self.marks = grammar, marks  # type: ignore[misc]
+
+    def quote(self, identifier: str) -> str:
+        opening, closing_mark = self.marks
+        return opening + identifier.replace(closing_mark, closing_mark * 2) + closing_mark
+
+
+class Generic(Session):
+    engine = "generic"
+    _reads_arrow = False  # known once any columns have been described
+
+    @cached_property
+    def dialect(self) -> Dialect:  # type: ignore[override]
+        import sqlglot
+
+        name = _GRAMMARS.get(self.endpoint.engine, self.endpoint.engine)
+        if known := sqlglot.Dialect.get(name):
+            return GenericSql(name, (known.IDENTIFIER_START, known.IDENTIFIER_END))
+        return GenericSql(None, "``" if not self._quotes_names('"') and self._quotes_names("`") else '""')
+
+    def _quotes_names(self, mark: str) -> bool:
+        """Some databases read a name in double quotes as a string, which would stand in for every value."""
+        return self._optional(f"select {mark}a b{mark} from (select 1 as {mark}a b{mark}) q")[0] == [(1,)]
+
+    def _optional(self, sql: str) -> tuple[list[tuple[Any, ...]], str]:
+        """The rows of a query that the database may not understand, or else why there are none."""
+        with self.connection():  # a failure to connect is never taken for that
+            pass
+        try:
+            return self.rows(sql), ""
+        except (Refusal, Fault) as error:
+            if isinstance(error, Fault) and error.transient:
+                raise
+            return [], error.message
+
+    def connect(self) -> Any:
+        if self.endpoint.connect:
+            return self.endpoint.connect()
+        if not self.endpoint.url:
+            raise Refusal(
+                Family.ENGINE_REQUIREMENT,
+                f"The {self.endpoint.label} is of type '{self.endpoint.engine}', for which no SQL hook is installed. "
+                "Install its Airflow provider.",
+            )
+        import sqlalchemy
+
+        try:
+            pooled = sqlalchemy.create_engine(self.endpoint.url, poolclass=sqlalchemy.NullPool).raw_connection()
+        except sqlalchemy.exc.NoSuchModuleError:
+            raise ImportError(f"SQLAlchemy has no dialect named '{self.endpoint.engine}'") from None
+        pooled.detach()
+        return pooled.dbapi_connection
+
+    @cached_property
+    def _cursors(self) -> dict[int, Any]:
+        return {}
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        seconds, late = self.timeout.total_seconds(), threading.Event()
+
+        def give_up() -> None:
+            late.set()
+            with suppress(Exception):
+                self.kill(connection)
+
+        timer = threading.Timer(seconds or threading.TIMEOUT_MAX, give_up)
+        cursor = self._cursors[id(connection)] = open_cursor(connection, streaming)
+        timer.start()
+        try:
+            cursor.execute(sql)
+            yield cursor
+            cursor.close()
+        except Exception:
+            if not late.is_set():
+                raise
+            message = f"{self.endpoint.label} was stopped in a query that ran past its timeout."
+            raise Fault(Category.QUERY_TIMEOUT, message) from None
+        finally:
+            timer.cancel()
+            del self._cursors[id(connection)]
+        with suppress(Exception):  # not every database has transactions
+            connection.rollback()  # nothing is kept, and the next query sees a new snapshot
+
+    def kill(self, connection: Any) -> None:
+        for owner in (self._cursors.get(id(connection)), connection):
+            for name in ("cancel", "adbc_cancel", "interrupt"):
+                if hasattr(owner, name):
+                    getattr(owner, name)()
+                    return
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        words = str(error)
+        if _MISSING.search(words.lower().split("\n")[0]) and not words.lower().startswith("column"):
+            return Diagnosis(Family.OBJECT, words, missing_table=True)
+        by_class = next((_BY_CLASS[each.__name__] for each in type(error).__mro__ if each.__name__ in _BY_CLASS), None)
+        if by_class is Category.TYPE_CONVERSION:
+            return Diagnosis(by_class, words, private=True)
+        signs = (reason for sign, reason in _SIGNS.items() if re.search(sign, words.lower().split("\n")[0]))
+        reason = next(signs, by_class)
+        return Diagnosis(reason, words) if reason else super().diagnose(error)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        return self._columns(f"({select}) described", {})
+
+    def _columns(self, relation: str, catalogued: dict[str, tuple[str, int | None]]) -> tuple[Column, ...]:
+        empty = f"select * from {relation} where 1 = 0"
+        with self.connection() as connection, self.cursor(connection, empty, False) as cursor:
+            description, self._reads_arrow = list(cursor.description), reads_arrow(cursor)
+            arrow_types = arrow_result(cursor)[0].types if self._reads_arrow else None
+        columns = []
+        for place, described in enumerate(description):
+            name, code, scale = described[0], described[1], described[5]
+            spelled = generic_types.type_name(described)
+            if spelled is None:
+                spelled, scale = catalogued.get(name, (code.__name__ if isinstance(code, type) else None, scale))
+            column = generic_types.column_of(name, spelled, scale)
+            columns.append(self._by_arrow(column, arrow_types[place]) if arrow_types else column)
+        return tuple(columns)
+
+    def _by_arrow(self, column: Column, kind: pa.DataType) -> Column:
+        """The Arrow type decides, unless it is text that carries another type."""
+        if isinstance(kind, pa.OpaqueType):
+            return generic_types.column_of(column.name, kind.type_name)
+        held = arrow_values.column_held(self.workspace, column.name, kind)
+        carried = held.kind is Kind.TEXT and column.kind is not Kind.DYNAMIC
+        return replace(column, kind=column.kind if carried else held.kind, scale=None)
+
+    def schema(self, table: Table) -> Schema:
+        return super().schema(table) if table.table else _judged(self._columns(self.relation(table), {}), "")
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        where = f"table_name = {self.literal(name[-1])}"
+        where += f" and table_schema = {self.literal(name[-2])}" if len(name) > 1 else ""
+        rows, failure = self._optional(
+            "select table_schema, column_name, data_type, datetime_precision "
+            f"from information_schema.columns where {where}"
+        )
+        homes: dict[str, dict[str, tuple[str, int | None]]] = defaultdict(dict)
+        for home, column, spelled, scale in rows:
+            homes[home][column] = (spelled, scale)
+        home = next(iter(homes)) if len(homes) == 1 else self._current_schema() if homes else None
+        schema = _judged(self._columns(self.qualified(name), homes.get(home or "", {})), failure)
+        return replace(schema, primary_key=self._primary_key(name[-1], home)) if home else schema
+
+    def _current_schema(self) -> str | None:
+        answers = (self._optional(f"select {call}")[0] for call in _CURRENT_SCHEMA)
+        return next((rows[0][0] for rows in answers if rows), None)
+
+    def _primary_key(self, table: str, home: str) -> tuple[str, ...]:
+        same = " and ".join(f"c.{name} = k.{name}" for name in ("constraint_name", "table_schema", "table_name"))
+        rows, _ = self._optional(
+            "select k.column_name from information_schema.table_constraints c "
+            f"join information_schema.key_column_usage k on {same} where c.constraint_type = 'PRIMARY KEY' "
+            f"and c.table_schema = {self.literal(home)} and c.table_name = {self.literal(table)} "
+            "order by k.ordinal_position"
+        )
+        return tuple(name for (name,) in rows)
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        home = schema or self._current_schema()
+        where = f"table_schema = {self.literal(home)}" if home else "lower(table_schema) <> 'information_schema'"
+        select = f"select distinct table_name from information_schema.tables where {where} and table_type <> 'VIEW'"
+        rows, failure = self._optional(select)
+        if failure:
+            raise Refusal(Family.SCHEMA_UNAVAILABLE, f"The tables cannot be listed, so name each. {failure}")
+        return sorted(name for (name,) in rows)
+
+    def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
+        reader = f"the {self.endpoint.engine} driver, which keeps microseconds"
+        cure = "Cast the column to text with `source_sql` or `target_sql`."
+        return [(column.name, reader, cure) for column in columns if (column.scale or 0) > 6]
+
+    def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
+        columns = [column for column, _ in fields]
+        batches = self._batches(select_list([sql for _, sql in fields]) + rest, columns)
+        table = self.receive(batches, [DYNAMIC_TYPE if each.kind is Kind.DYNAMIC else "varchar" for each in columns])
+        return table, tuple(each if each.kind is Kind.DYNAMIC else fetched_as_text(each) for each in columns)
+
+    def _batches(self, sql: str, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:
+        names = [f"r{place}" for place in range(len(columns))]
+        if not self._reads_arrow:
+            for chunk in self.chunks(sql):
+                yield pa.record_batch(list(map(self._from_values, columns, zip(*chunk, strict=True))), names=names)
+            return
+        with self.connection() as connection, self.cursor(connection, sql, True) as cursor:
+            schema, batches = arrow_result(cursor)
+            held = [arrow_values.column_held(self.workspace, "", field.type) for field in schema]
+            for batch in batches:
+                yield pa.record_batch(list(map(self._from_arrow, columns, held, batch.columns)), names=names)
+                self.raise_if_cancelled()
+
+    def _from_arrow(self, column: Column, held: Column, array: pa.Array) -> pa.Array:
+        if held.kind is column.kind and not arrow_values.is_too_wide(array.type):
+            return arrow_values.texts(self.workspace, held, array)
+        return self._from_values(column, array.to_pylist())
+
+    def _from_values(self, column: Column, values: Sequence[Any]) -> pa.Array:
+        kind = column.kind
+        if kind is Kind.DYNAMIC:
+            return dynamic_array([dynamic_value(value) for value in values])
+        for value in values:
+            if value is not None and (misfit := generic_types.misfit(value, kind)):
+                raise Refusal(
+                    Family.ENGINE_REQUIREMENT,
+                    f"The driver of {self.endpoint.label} gives column '{column.name}' ({column.type}) as {misfit}, "
+                    "which may not be its exact value. Cast it to text with `source_sql` or `target_sql`.",
+                )
+        return pa.array([None if value is None else canonical_text(value, kind) for value in values], pa.string())
+
+
+def _judged(columns: tuple[Column, ...], failure: str) -> Schema:
+    """`failure` is why the catalogue could not be read, if it could not."""
+    if all(column.type != generic_types.UNKNOWN for column in columns):
+        return Schema(columns)
+    if re.search(_DENIED, failure.lower()):
+        return Schema(columns, unverified="failed", unverified_why=failure)
+    why = "Neither the driver nor a catalogue names the columns' types, so each value goes by its own."
+    return Schema(columns, unverified="unsupported", unverified_why=why)

@@ -1,0 +1,63 @@
+"""Where well-known DB-API drivers must be told not to buffer a result or round its values."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from importlib import import_module
+from typing import Any
+
+_AS_TEXT = {"json": 114, "jsonb": 3802, "interval": 1186}  # parsing would round numbers, and turn months into days
+_ARROW_READERS = ("to_arrow_reader", "fetch_record_batch", "arrow_reader")
+_ARROW_ROWS = 20_000
+
+
+def open_cursor(connection: Any, streaming: bool) -> Any:
+    packages = {each.__module__.split(".")[0] for each in type(connection).__mro__}
+    if "psycopg" in packages:
+        cursor = connection.cursor("rows" if streaming else "", withhold=connection.autocommit)
+        for name in _AS_TEXT:
+            cursor.adapters.register_loader(name, import_module("psycopg.types.string").TextLoader)
+        return cursor
+    if "psycopg2" in packages:
+        cursor = connection.cursor("rows", withhold=connection.autocommit) if streaming else connection.cursor()
+        types = import_module("psycopg2.extensions")
+        types.register_type(types.new_type(tuple(_AS_TEXT.values()), "TEXT", lambda text, _: text), cursor)
+        return cursor
+    if package := next(iter(packages & {"MySQLdb", "pymysql"}), None):
+        cursors = import_module(f"{package}.cursors")
+        return connection.cursor(cursors.SSCursor if streaming else cursors.Cursor)
+    cursor = connection.cursor()
+    if "oracledb" in packages:
+        cursor.outputtypehandler = _whole_oracle_value
+    return cursor
+
+
+def _whole_oracle_value(cursor: Any, metadata: Any) -> Any:
+    """By default a NUMBER arrives as a float, and a LOB as a handle."""
+    oracle = import_module("oracledb")
+    wanted = {
+        oracle.DB_TYPE_NUMBER: Decimal,
+        oracle.DB_TYPE_CLOB: oracle.DB_TYPE_LONG,
+        oracle.DB_TYPE_NCLOB: oracle.DB_TYPE_LONG_NVARCHAR,
+        oracle.DB_TYPE_BLOB: oracle.DB_TYPE_LONG_RAW,
+    }.get(metadata.type_code)
+    return wanted and cursor.var(wanted, arraysize=cursor.arraysize)
+
+
+def reads_arrow(cursor: Any) -> bool:
+    return any(hasattr(cursor, name) for name in (*_ARROW_READERS, "fetchmany_arrow"))
+
+
+def arrow_result(cursor: Any) -> tuple[Any, Iterator[Any]]:
+    """The result's Arrow schema, and a stream of its batches."""
+    for name in _ARROW_READERS:
+        if hasattr(cursor, name):
+            reader = getattr(cursor, name)()
+            return reader.schema, iter(reader)
+    first = cursor.fetchmany_arrow(_ARROW_ROWS)
+    return first.schema, _pages(cursor, first)
+
+
+def _pages(cursor: Any, page: Any) -> Iterator[Any]:
+    while page.num_rows:
+        yield from page.to_batches()
+        page = cursor.fetchmany_arrow(_ARROW_ROWS)

@@ -1,0 +1,178 @@
+"""Real DB-API connections, under a name that no engine claims."""
+
+import sqlite3
+from datetime import timedelta
+from functools import partial
+
+import pytest
+
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.engines.registry import open_session
+from airflow_reconcile.model.errors import Category, Family, Fault, MissingObject, Refusal
+from airflow_reconcile.model.results import Path
+from tests.support.comparing import find, listed, mapping_of
+from tests.support.servers import PASSWORD
+
+OTHER = {"conn_id": "other", "table": "t"}
+WIDE = "123456789012345678901234567890.12345678"
+TABLE = "create table t (id int primary key, n decimal(38, 8), f real, s varchar(9), d date, m timestamp(6), u uuid)"
+ROWS = (
+    f"insert into t values (1, {WIDE}, 0.5, 'a b ', '2024-02-29', '2024-02-29 01:02:03.000004', "
+    "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'), (2, null, null, '', null, null, null), (3, -7, 3, null, null, null, null)"
+)
+
+
+def through(connect, engine="unheard_of"):
+    return lambda conn_id: Endpoint(engine, f"connection '{conn_id}'", connect=connect)
+
+
+def psycopg2_connection(database):
+    import psycopg2
+
+    return psycopg2.connect(database.url)
+
+
+def pymysql_connection(database):
+    import pymysql
+
+    port = database.server.port
+    return pymysql.connect(host="127.0.0.1", port=port, user="tester", password=PASSWORD, database=database.name)
+
+
+DRIVERS = {
+    "psycopg": ("postgres", lambda database: database.connect()),
+    "psycopg2": ("postgres", psycopg2_connection),
+    "mysqlclient": ("mysql", lambda database: database.connect()),
+    "pymysql": ("mysql", pymysql_connection),
+    "duckdb": ("duckdb", lambda database: database.connect()),
+}
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_every_digit_counts_and_the_key_is_found(driver, new_database):
+    engine, connect = DRIVERS[driver]
+    source, target = new_database(engine), new_database("postgres")
+    source.run(TABLE, ROWS)
+    target.run(TABLE.replace(" primary key", ""), ROWS)
+    resolver = through(partial(connect, source))
+    equal = find(OTHER, target, resolver=resolver)
+    assert (equal.plan.source_path, equal.counts.source_rows, equal.differences) == (Path.REFERENCE, 3, [])
+    target.run("update t set n = n + 0.00000001, s = 'a b' where id = 1", "update t set s = null where id = 2")
+    assert find(OTHER, target, resolver=resolver).by_key == {
+        ("1",): ("changed", ["n", "s"]),
+        ("2",): ("changed", ["s"]),
+    }
+    with Comparison(mapping_of(OTHER, target), resolver) as comparison:
+        assert comparison.schemas()[0].unverified is None
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_what_the_driver_would_round_is_read_as_text(driver, new_database):
+    source, target = new_database("postgres"), new_database("postgres")
+    table = "create table t (id int primary key, j jsonb, i interval)"
+    source.run(
+        table, "insert into t values (1, '[0.10000000000000000001]', '1 month'), (2, '[2.50]', '-1 day 2 hours')"
+    )
+    target.run(table, "insert into t values (1, '[0.1]', '30 days'), (2, '[2.5]', '-1 day 2 hours')")
+    found = find(OTHER, target, resolver=through(partial(DRIVERS[driver][1], source)))
+    assert found.by_key == {("1",): ("changed", ["j", "i"])}
+
+
+def test_arrow_keeps_nanoseconds_and_nested_values(new_database):
+    source, target = new_database("duckdb"), new_database("duckdb")
+    table = "create table t (id int primary key, m timestamp_ns, l decimal(30, 20)[], j json, z timestamptz)"
+    row = """insert into t values ({}, '2024-01-01 00:00:00.00000000{}', [0.1], '{}', '2024-01-01 05:00:00+05')"""
+    source.run(table, row.format(1, 1, '{"a":1}'), row.format(2, 1, '{"a":1}'))
+    target.run(table, row.format(1, 2, '{"a":1}'), row.format(2, 1, '{"a": 1.0}'))
+    assert find(OTHER, target, resolver=through(source.connect)).by_key == {("1",): ("changed", ["m"])}
+
+
+def test_without_a_catalogue_values_go_by_their_own_class(new_database):
+    source, target = new_database("sqlite"), new_database("postgres")
+    source.run("create table t (id, v)", "insert into t values (1, 1), (2, 1.5), (3, '007'), (4, 'x')")
+    target.run("create table t (id int primary key, v int)", "insert into t values (1, 1), (2, 2), (3, 7), (4, 0)")
+    resolver = through(partial(sqlite3.connect, source.name, check_same_thread=False))
+    assert set(find(OTHER, target, resolver=resolver).by_key) == {("2",), ("4",)}
+    with Comparison(mapping_of(OTHER, target), resolver) as comparison:
+        assert comparison.schemas()[0].unverified == "unsupported"
+
+
+def test_a_decimal_that_arrives_as_a_float_is_refused(new_database):
+    from psycopg.types.numeric import FloatLoader
+
+    database = new_database("postgres")
+    database.run(TABLE, ROWS)
+
+    def lossy():
+        connection = database.connect()
+        connection.adapters.register_loader("numeric", FloatLoader)
+        return connection
+
+    with pytest.raises(Refusal, match=r"'n' .* as a Python float") as refusal:
+        find(OTHER, database, resolver=through(lossy))
+    assert refusal.value.family is Family.ENGINE_REQUIREMENT
+
+
+def test_a_sqlalchemy_url_with_a_query_and_a_filter(new_database):
+    from sqlalchemy.dialects import registry
+
+    registry.register("lookalike", "sqlalchemy.dialects.postgresql.psycopg", "dialect")
+    database = new_database("postgres")
+    database.run(TABLE, ROWS)
+    source = {"url": database.url.replace("postgresql", "lookalike"), "query": "select * from t", "where": "id < 3"}
+    assert find(source, database).by_key == {("3",): ("missing_in_source", [])}
+
+
+def test_a_recheck_sees_later_commits(new_database):
+    source, target = new_database("mysql"), new_database("postgres")
+    for database, value in ((source, 1), (target, 2)):
+        database.run("create table t (id int primary key, v int)", f"insert into t values (1, {value})")
+    with Comparison(mapping_of(OTHER, target), through(partial(pymysql_connection, source))) as comparison:
+        assert len(listed(comparison.recheck(['["1"]']))) == 1
+        source.run("update t set v = 2")
+        assert listed(comparison.recheck(['["1"]'])) == []
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_rows_are_streamed(driver, new_database):
+    endpoint = through(partial(psycopg2_connection, database := new_database("postgres")))("other")
+    if driver == "psycopg":
+        import psycopg
+
+        endpoint = through(partial(psycopg.connect, database.url))("other")
+    with open_session(endpoint, timedelta(seconds=60)) as session:
+        chunks = session.chunks("select generate_series(1, 1000000000000)")
+        assert next(chunks)[0] == (1,)
+        chunks.close()
+
+
+def test_errors_name_their_cause(new_database):
+    database = new_database("postgres")
+    database.run(TABLE)
+    resolver = through(partial(psycopg2_connection, database))
+    with pytest.raises(MissingObject, match="nearest table is 't'"):
+        find({**OTHER, "table": "tt"}, database, resolver=resolver)
+    with pytest.raises(Refusal, match="filter is not valid"):
+        find({**OTHER, "where": "nonesuch = 1"}, database, resolver=resolver)
+    with pytest.raises(Refusal, match="no SQL hook is installed"):
+        find(OTHER, database, resolver=through(None))
+    with pytest.raises(Refusal, match="no dialect named 'nonesuch'"):
+        find({"url": "nonesuch://127.0.0.1/db", "table": "t"}, database)
+    with open_session(resolver("other"), timedelta(seconds=0.3)) as session, pytest.raises(Fault) as fault:
+        session.rows("select pg_sleep(60)")
+    assert fault.value.category is Category.QUERY_TIMEOUT
+
+
+def test_an_outside_package_adds_an_engine(new_database, tmp_path, monkeypatch):
+    (tmp_path / "outside_engine.py").write_text(
+        "from airflow_reconcile.engines.postgres import Postgres\nclass Outside(Postgres):\n    engine = 'outside'\n"
+    )
+    (package := tmp_path / "outside_engine-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: outside-engine\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[airflow_reconcile.engines]\noutside = outside_engine:Outside\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    database = new_database("postgres")
+    database.run(TABLE, ROWS)
+    found = find({"url": database.url.replace("postgresql", "outside"), "table": "t"}, database)
+    assert (found.plan.source_path, found.differences) == (Path.NATIVE, [])
