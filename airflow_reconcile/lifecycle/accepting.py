@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from airflow_reconcile.lifecycle.context import Context, Desk
+from airflow_reconcile.lifecycle.drift import verified_types
 from airflow_reconcile.lifecycle.errors import NotFound, WrongState
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.issues import IssueState
@@ -56,8 +57,6 @@ def _key(text: str) -> tuple[Any, ...]:
 
 def accept_schema(ctx: Context, who: str) -> str | None:
     """Takes the live schemas as the baseline. Returns what the next run will refuse, if the mapping needs an edit."""
-    from airflow_reconcile.lifecycle.drift import verified_types  # pairing is slow to import
-
     name = ctx.mapping.name
     with ctx.store.read() as db:
         baseline = mappings.state(db, name).baseline

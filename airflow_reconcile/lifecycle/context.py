@@ -77,14 +77,13 @@ class Context(Desk):
         """`left_out` are source columns that drift keeps from being compared."""
         from airflow_reconcile.comparison.session import Comparison  # Arrow and DuckDB are slow to import
 
-        if left_out != self._left_out:
-            self.disconnect()
         if self._comparison is None:
             mapping = self.mapping.model_copy(update={"parallelism": self.parallelism})
-            self._comparison = Comparison(mapping, resolver=self.resolver, progress=self.progress).__enter__()
-            self._left_out, self._billed = left_out, Usage()
-            if left_out:
-                self._comparison.leave_out(left_out)
+            self._comparison = Comparison(mapping, resolver=self.resolver, progress=self.progress)
+            self._left_out, self._billed = (), Usage()
+        if left_out != self._left_out:
+            self._comparison.leave_out(left_out)
+            self._left_out = left_out
         return self._comparison
 
     def add_usage(self, total: Usage) -> Usage:
@@ -101,7 +100,7 @@ class Context(Desk):
     def disconnect(self) -> None:
         comparison, self._comparison = self._comparison, None
         if comparison:
-            comparison.__exit__(None, None, None)
+            comparison.close()
 
     def kill_queries(self) -> None:
         if comparison := self._comparison:

@@ -62,7 +62,7 @@ def check_drift(mapping: TableMapping, baseline: Types, schemas: Schemas, key: I
             effect, source_name = drift.effect(role, column, change)
             types = {"old_type": before[role].get(column), "new_type": live[role].get(column)}
             changes.append(SchemaChange(side=role, column=column, change=change, effect=effect, **types))
-            if effect in ("left_out", "not_compared"):
+            if effect in ("left_out", "not_compared") or (effect == "halts" and source_name not in drift.essential):
                 left_out.add(source_name)
     return SchemaCard(changes=tuple(changes), left_out=tuple(sorted(left_out)), unverified=unverified_sides(schemas))
 

@@ -6,6 +6,7 @@ import logging
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from airflow_reconcile.lifecycle.alerting import Alerts
 from airflow_reconcile.model.run import Run
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Kind(StrEnum):
+    """Each is the name of a method of `Alerts`."""
+
     ENDED = "ended"
     HOLD_WARNING = "hold_warning"  # a hold episode has lasted `alert_after`
     ALL_CLEAR = "all_clear"  # and has now ended
@@ -29,8 +32,10 @@ class Event(NamedTuple):
 
 
 def announce(desk: Desk, event: Event) -> None:
-    """Never raises: a notifier that fails does not change a verdict."""
+    """Leaves any notice in the outbox. Never raises: what fails here does not change a verdict."""
     try:
+        with desk.store.write() as db:
+            getattr(Alerts.of(db, event.run.mapping, desk.clock()), event.kind)(event.run)
         if desk.notify:
             desk.notify(event)
     except Exception as error:

@@ -5,7 +5,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError, Refusal
+from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, ReconcileError, Refusal
+from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.status import Status
 
 
@@ -23,9 +24,12 @@ def as_ours(error: Exception) -> ReconcileError:
     return Fault(Category.UNEXPECTED, message, "\n".join(places))
 
 
-def ending_for(error: ReconcileError) -> dict[str, Any]:
+def ending_for(error: ReconcileError, mapping: TableMapping) -> dict[str, Any]:
     """The fields of a run that ends in this error."""
-    words = {"message": error.message, "detail": error.detail}
+    # A driver's own words may quote any cell. Sample keys are safe, since a key is never masked.
+    only_keys = isinstance(error, Refusal) and error.family is Family.DUPLICATE_KEYS
+    hides_values = bool(mapping.mask) or mapping.evidence == "keys"
+    words = {"message": error.message, "detail": error.detail if only_keys or not hides_values else None}
     if isinstance(error, Refusal):
         return {"status": Status.CONFIG_ERROR, "reason": error.family, **words}
     if isinstance(error, Cancelled):

@@ -35,7 +35,7 @@ def compare(
         with Comparison(mapping, resolver=resolver, progress=progress) as comparison:
             found = _compare(mapping, comparison)
     except Exception as error:
-        found = ending_for(as_ours(error))
+        found = ending_for(as_ours(error), mapping)
     return Result(id=uuid4().hex[:16], mapping=mapping.name, **found)
 
 

@@ -43,7 +43,7 @@ def open_run(ctx: Context, request: Request, template: TableMapping | None = Non
         runs.save_cards(db, run.id, definition=card)
         state = mappings.state(db, run.mapping)
         if rival:
-            events = end(ctx, db, run, **ending_for(_name_taken(run.mapping, rival)))
+            events = end(ctx, db, run, **ending_for(_name_taken(run.mapping, rival), ctx.mapping))
         else:
             owner = request.dag_id or state.dag_id
             mappings.save(db, run.mapping, group=run.group, dag_id=owner, definition=definition.definition(template))
@@ -194,7 +194,7 @@ def record_failure(ctx: Context, request: Request, error: ReconcileError | None)
             mappings.save(db, name, latest_run_id=run.id, dag_id=request.dag_id, group=ctx.mapping.group)
     message = "A task upstream of it did not succeed."
     skipped = {"status": Status.SKIPPED, "reason": Reason.UPSTREAM_FAILED, "message": message}
-    return end_if_live(ctx, run.id, **(ending_for(error) if error else skipped))
+    return end_if_live(ctx, run.id, **(ending_for(error, ctx.mapping) if error else skipped))
 
 
 def stored_mapping(store: Store, run_id: str) -> TableMapping:

@@ -138,7 +138,7 @@ def _fail(work: Work, error: ReconcileError) -> Wait | None:
     retry = work.step.retries + 1
     with work.write() as db:
         if not (isinstance(error, Fault) and error.transient and retry <= work.mapping.retries):
-            work.end(db, **ending_for(error))
+            work.end(db, **ending_for(error, work.mapping))
             return None
         wait = Wait(min(2.0**retry, 120), f"Retry {retry} of {work.mapping.retries}: {error.message}")
         work.decide(db, "retrying", reason=error.category, retry=retry)

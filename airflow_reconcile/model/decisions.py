@@ -18,7 +18,7 @@ _KINDS = {
     "not_ready": ("Not ready yet", "reason evaluations"),
     "ready": ("Ready to compare", "evaluations waited_seconds"),
     "readiness_bypassed": ("Readiness bypassed by an administrator", ""),
-    "drift_checked": ("Schema checked against the baseline", "first_run changes left_out halted unverified_sides"),
+    "drift_checked": ("Schema checked against the baseline", "changes left_out halted unverified_sides"),
     "scd_checked": ("History-table invariants checked", "violations"),
     "window_chosen": ("Window chosen", "mode cause depth span_seconds delete_guard"),
     "self_check_failed": ("An engine failed its self-check, so its rows are hashed here", "side"),

@@ -11,7 +11,7 @@ from airflow_reconcile.model.results import ROLES
 from airflow_reconcile.model.table import Table
 
 HIDDEN = "***"
-_SECRET_NAME = r"[\w.-]*(?:password|passwd|pwd|secret|token|key|sig|signature|credential)s?"
+_SECRET_NAME = r"[\w.-]*(?:password|passwd|pwd|secret|token|(?<!ssl)key|sig|signature|credential)s?"
 _IN_URL = (
     re.compile(r"(://[^:/@]*:)(.+)(?=@)", re.DOTALL),
     re.compile(rf"((?:[?&;]|%3B){_SECRET_NAME}(?:=|%3D))([^&;]+)", re.IGNORECASE),

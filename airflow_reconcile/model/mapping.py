@@ -65,6 +65,7 @@ class TableMapping(Settings):
     recheck: Recheck = Field(default_factory=Recheck)
     on_drift: Literal["halt", "continue_excluding"] = "halt"
     on_unverifiable_schema: Literal["continue", "halt"] = "continue"
+    on_missing_target: Literal["refuse", "issue"] = "refuse"
     fail_on: FailOn | None = None
 
     evidence: Literal["values", "keys"] = "values"

@@ -50,7 +50,7 @@ class Table(Settings):
     csv: CsvSettings | None = None
 
     def __init__(self, /, table: str | None = None, **fields: Any) -> None:
-        super().__init__(table=table, **fields)
+        super().__init__(**{"table": table, **fields})
 
     @field_validator("path", mode="before")
     @classmethod

@@ -4,11 +4,12 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, exc, inspect, make_url, select, text
-from sqlalchemy.dialects import sqlite
 
 from airflow_reconcile.engines.endpoint import parse_url
 from airflow_reconcile.model.errors import Category, Family, Fault, Refusal
@@ -160,12 +161,14 @@ def _prepare_postgres(connection: Any, _: object) -> None:
 
 def upsert(db: Connection, table: Table, **values: Any) -> None:
     """Inserts a row, or sets the given columns of the one with that primary key."""
-    insert: Any = sqlite.insert
-    if db.dialect.name == "postgresql":
-        from sqlalchemy.dialects.postgresql import insert
-    statement = insert(table)
-    changes = {name: statement.excluded[name] for name in values}
-    db.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), values)
+    db.execute(_upsert_statement(db.dialect.name, table, tuple(values)), values)
+
+
+@cache
+def _upsert_statement(dialect: str, table: Table, names: tuple[str, ...]) -> Any:
+    statement = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    changes = {name: statement.excluded[name] for name in names}
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
 
 
 def bulk_insert(db: Connection, table: Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:

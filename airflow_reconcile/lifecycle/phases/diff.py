@@ -35,7 +35,7 @@ Item = TypeVar("Item")
 def find_differences(work: Work) -> None:
     with work.ctx.store.read() as db:
         proof = runs.proof(db, work.run.id)
-    if len(proof.partitions) != earlier(work.cards.plan).partitions:
+    if len(proof.partitions) != earlier(work.cards.plan).partitions:  # here too, since a match needs no connection
         raise Refusal(Family.PARTITION_STRATEGY, "A partition has no proof.")
     collect(work, proof, RecheckCard())
 

@@ -3,13 +3,18 @@
 from sqlalchemy import Connection
 
 from airflow_reconcile.lifecycle.events import Kind
+from airflow_reconcile.lifecycle.phases.missing_target import report_missing_target
+from airflow_reconcile.lifecycle.phases.schemas import halt_if_due, look_for_drift
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
-from airflow_reconcile.model.cards import ReadinessCard
-from airflow_reconcile.model.readiness import Evaluation, ToolLine
+from airflow_reconcile.model.cards import ReadinessCard, SchemaCard
+from airflow_reconcile.model.errors import Family, Fault, Refusal
+from airflow_reconcile.model.readiness import Evaluation, HoldReason, ToolLine
+from airflow_reconcile.model.results import Window
 from airflow_reconcile.model.run import Trigger
 from airflow_reconcile.model.status import Status
-from airflow_reconcile.model.windows import fixed_window
+from airflow_reconcile.model.windows import check_kind, fixed_window
 from airflow_reconcile.readiness.evaluation import Occasion, evaluate
+from airflow_reconcile.readiness.sides import Sides
 from airflow_reconcile.readiness.watermark import note
 from airflow_reconcile.store import mappings
 
@@ -19,12 +24,22 @@ _UNATTENDED = (Trigger.SCHEDULED, Trigger.ASSET, Trigger.BACKFILL)
 
 def await_readiness(work: Work) -> Wait | None:
     window = fixed_window(work.mapping, work.run)
+    if not work.mapping.readiness.marker and report_missing_target(work):  # a load may yet create the table
+        return None
+    schemas = _look_ahead(work, window)
+    if not work.run.live:
+        return None
+    comparison = work.ctx.comparison(schemas.left_out)
     if work.run.bypass_readiness:
-        _bypass(work)
+        if not halt_if_due(work, schemas):
+            _bypass(work, comparison)
         return None
     before = earlier(work.cards.readiness)
-    occasion = Occasion(work.ctx.clock(), work.ctx.resolver, work.run.trigger in _UNATTENDED, window and window.end)
-    evaluation = evaluate(work.mapping, work.comparison, occasion, before.state)
+    until = window.end if window else None
+    occasion = Occasion(work.ctx.clock(), work.ctx.resolver, work.run.trigger in _UNATTENDED, until)
+    evaluation = evaluate(work.mapping, comparison, occasion, before.state)
+    if evaluation.reason is HoldReason.CONFIGURATION_ISSUE and halt_if_due(work, schemas):
+        return None
     with work.write() as db:
         _record(work, db, before, evaluation)
         _follow_episode(work, db, evaluation.ready)
@@ -36,10 +51,27 @@ def await_readiness(work: Work) -> Wait | None:
     return Wait(evaluation.wait_seconds, evaluation.message)
 
 
-def _bypass(work: Work) -> None:
+def _look_ahead(work: Work, window: Window | None) -> SchemaCard:
+    """Reading a watermark or a count pairs the columns. What that finds is drift or a refusal, and no hold."""
+    if not (work.mapping.watermark or work.mapping.readiness.quiet_for):
+        return SchemaCard()
+    schemas = None
+    try:
+        schemas = look_for_drift(work)
+        is_time = work.ctx.comparison(schemas.left_out).watermark_is_time()
+    except (Refusal, Fault) as error:
+        unpaired = isinstance(error, Refusal) and error.family in (Family.OBJECT, Family.ENGINE_REQUIREMENT)
+        if schemas and unpaired and not work.mapping.readiness.marker and not halt_if_due(work, schemas):
+            raise
+        return schemas or SchemaCard()  # the evaluation meets the same error, and knows whether to wait it out
+    check_kind(window, is_time)
+    return schemas
+
+
+def _bypass(work: Work, comparison: Sides) -> None:
     card = ReadinessCard(tool_line=ToolLine.not_asked("readiness was bypassed"))
     if work.mapping.watermark:
-        noted = note(work.comparison, work.ctx.clock(), work.mapping.readiness.max_lag)
+        noted = note(comparison, work.ctx.clock(), work.mapping.readiness.max_lag)
         card = card.model_copy(update={"source_watermark": noted.source, "target_ahead": noted.target_ahead})
     with work.write() as db:
         work.keep(db, readiness=card)

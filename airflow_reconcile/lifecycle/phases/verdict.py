@@ -105,7 +105,7 @@ def _move_scope(work: Work, db: Connection, counts: Counts) -> bool:
     }
     if card.mode == "full":
         changes["last_full_at"] = card.planned_at
-    if card.mode == "full" or plan.guard:
+    if plan.guard or plan.window is None or plan.window.start is None:
         changes["last_guard_at"] = card.planned_at
     mappings.save_scope(db, run.mapping, run.scope, **changes)
     return window_open

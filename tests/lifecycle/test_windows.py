@@ -1,0 +1,267 @@
+"""Windows, watermarks, rechecks and open issues."""
+
+from datetime import timedelta
+
+import pytest
+
+from airflow_reconcile.lifecycle.events import Kind
+from airflow_reconcile.model.issues import IssueState
+from airflow_reconcile.model.run import Parameters
+from airflow_reconcile.model.status import gate
+from tests.lifecycle.harness import FULL, START, on_both_stores
+
+
+def explicit(start, end):
+    return Parameters(window="explicit", start=start, end=end)
+
+
+def test_the_first_run_is_full_and_the_next_starts_a_lookback_before_its_watermark(bench):
+    first = bench.run()
+    bench.put(6, 60)
+    second = bench.run()
+
+    assert (first.window_mode, first.counts.source_rows) == ("full", 5)
+    assert (second.window_mode, second.window_start, second.counts.source_rows) == (
+        "incremental",
+        "2024-03-10 10:00:00",
+        2,
+    )
+    assert bench.watermark == second.window_end == "2024-03-10 12:00:02"
+
+
+FAULTS = {
+    "changed cell": (6, lambda bench: (bench.put(6, 60), bench.damage(6))),
+    "lost insert": (6, lambda bench: (bench.put(6, 60, ["source"]), bench.put(7, 70))),
+    "lost update": (1, lambda bench: (bench.put(1, 11, ["source"]), bench.put(7, 70))),
+    "lost delete of an old row": (1, lambda bench: bench.sql("delete from source where id = 1")),
+    "lost delete of the newest row": (6, lambda bench: bench.put(6, 60, ["target"])),
+    "lost delete of the watermark's row": (5, lambda bench: bench.sql("delete from source where id = 5")),
+    "late commit": (6, lambda bench: bench.put(6, 60, ["source"], at=bench.ago(minutes=90))),
+    "very late commit": (6, lambda bench: bench.put(6, 60, ["source"], at=bench.ago(days=30))),
+    "null watermark": (6, lambda bench: (bench.put(6, 60, at=None), bench.damage(6))),
+    "future watermark": (6, lambda bench: (bench.put(6, 60, at=bench.ago(days=-400)), bench.damage(6))),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_reported_by_the_next_run_stays_open_and_resolves(bench, fault):
+    key, plant = FAULTS[fault]
+    bench.run()
+    plant(bench)
+
+    found = bench.run()
+    assert (found.window_mode, found.display.headline, bench.keys()) == ("incremental", "Issue detected", [key])
+    assert found.counts.differing_rows == 1
+    assert (bench.shown(), bench.keys()) == ("No new data · Open issues", [key])
+    bench.replicate()
+    assert (bench.shown(), bench.keys()) == ("No new data · Issues resolved", [])
+    assert bench.watermark <= f"{bench.now:%Y-%m-%d %H:%M:%S}"
+
+
+def test_lost_newest_rows_hold_the_run_and_the_watermark(bench):
+    bench.run()
+    before = bench.watermark
+    bench.put(6, 60, ["source"])
+
+    run = bench.run(bench.mapping(readiness={"timeout": "1m"}))
+
+    assert (str(run.display), run.exit_code, bench.watermark) == ("Readiness hold · Replication stalled", 3, before)
+    assert len(bench.cards(run).readiness.trail) == 3
+    assert (bench.shown(bypass_readiness=True), bench.keys()) == ("Issue detected · Missing rows", [6])
+
+
+def test_a_hold_across_three_runs_sends_one_warning_and_one_all_clear(bench):
+    mapping = bench.mapping(readiness={"timeout": "20m", "interval": "10m"})
+    bench.put(6, 60, ["source"])
+
+    warnings = []
+    for _ in range(3):
+        bench.run(mapping)
+        warnings.append(bench.heard(Kind.HOLD_WARNING))
+    assert bench.shown(mapping, while_waiting=bench.replicate) == "Pass · Clean"
+    bench.run(mapping)
+
+    assert (warnings, bench.heard(Kind.HOLD_WARNING), bench.heard(Kind.ALL_CLEAR)) == ([0, 1, 1], 1, 1)
+
+
+def test_a_silent_change_to_an_old_row_is_found_by_the_sweep(bench):
+    bench.run()
+    bench.damage(1)
+    bench.tick(days=5)
+    assert bench.shown() == "No new data · No outstanding issues"
+    bench.tick(days=2)
+
+    run = bench.run()
+
+    assert (run.status, bench.cards(run).window.cause, bench.keys()) == ("fail_field", "sweep", [1])
+
+
+def test_the_delete_guard_can_be_thinned_out(bench):
+    mapping = bench.mapping(delete_check_every="6h")
+    bench.run(mapping)
+    bench.sql("delete from source where id = 1")
+
+    assert bench.run(mapping).passed
+    bench.tick(hours=6)
+    assert bench.run(mapping).status == "fail_count"
+
+
+@on_both_stores
+def test_prior_issues_are_tallied_and_a_break_that_returns_is_new(bench):
+    bench.damage(1, 2)
+    first = bench.run()
+    bench.replicate("id = 1")
+
+    partly = bench.run()
+
+    assert str(partly.display) == "No new data · Some resolved, some still open"
+    assert dict(bench.cards(partly).verdict.prior) == {"rechecked": 2, "resolved": 1, "still_failing": 1}
+    assert (gate(partly).passes, partly.exit_code) == (False, 1)
+    bench.damage(1)
+    again = bench.run(parameters=FULL)
+    assert bench.cards(again).verdict.prior.rechecked == 1
+    assert {issue.key[0]: (issue.opened_run_id, bool(issue.recurring)) for issue in bench.issues()} == {
+        "1": (again.id, True),
+        "2": (first.id, False),
+    }
+    assert bench.keys(IssueState.RESOLVED) == [1]
+    assert bench.reload(first) == first
+
+
+def test_a_clean_window_does_not_open_the_gate_over_an_old_issue(bench):
+    bench.damage(1)
+    bench.run()
+    bench.put(6, 60)
+
+    run = bench.run()
+
+    assert (run.status, run.open_issues, run.exit_code, run.clean) == ("pass_clean", 1, 1, False)
+    assert not gate(run).passes
+
+
+def test_a_hot_row_agrees_when_the_target_holds_a_version_that_was_seen(bench):
+    def one_step_behind():
+        bench.replicate()
+        bench.put(2, len(bench.waits), ["source"])
+
+    bench.damage(2)
+
+    assert bench.shown(while_waiting=one_step_behind) == "Pass · Resolved on recheck"
+
+
+def test_a_hot_row_is_in_flight_until_its_copy_has_stood_still_for_three_runs(bench):
+    def run():
+        bench.put(9, 90)
+        return bench.shown(while_waiting=lambda: bench.put(2, len(bench.waits), ["source"]))
+
+    bench.damage(2)
+
+    assert [run(), run()] == ["Pass · Rows still in flight"] * 2
+    assert (bench.keys(), bench.keys(IssueState.IN_FLIGHT)) == ([], [2])
+    assert (run(), bench.keys(), bench.keys(IssueState.IN_FLIGHT)) == ("Issue detected · Wrong values", [2], [])
+
+
+def test_a_hot_row_that_differs_at_equal_watermarks_becomes_an_issue(bench):
+    def corrupting_replication():
+        bench.put(5, len(bench.waits) * 10)
+        bench.damage(5)
+
+    bench.damage(5)
+
+    assert bench.shown(while_waiting=corrupting_replication) == "Pass · Rows still in flight"
+    assert bench.shown(while_waiting=corrupting_replication) == "Issue detected · Wrong values"
+
+
+def test_a_row_in_flight_that_arrives_leaves_no_trace(bench):
+    bench.damage(2)
+    bench.run(while_waiting=lambda: bench.put(2, len(bench.waits), ["source"]))
+    bench.replicate()
+
+    assert bench.shown() == "Pass · Clean"
+    assert [bench.keys(state) for state in IssueState] == [[]] * len(IssueState)
+
+
+def test_a_batch_loader_gets_its_max_lag_for_a_changed_old_row(bench):
+    mapping = bench.mapping(readiness={"max_lag": "30m"})
+    bench.put(1, 11, ["source"])
+
+    assert bench.shown(mapping) == "Pass · Rows still in flight"
+    bench.put(6, 60)
+    bench.tick(minutes=31)
+    assert (bench.shown(mapping), bench.keys()) == ("Issue detected · Wrong values", [1])
+
+
+def test_an_explicit_window_compares_only_its_rows_and_moves_no_watermark(bench):
+    bench.damage(1, 3)
+
+    run = bench.run(parameters=explicit("2024-03-07T12:00:00+01:00", "2024-03-08 11:00"))
+
+    assert (run.counts.source_rows, bench.keys(), bench.watermark) == (2, [3], None)
+    assert (bench.run().window_mode, bench.keys()) == ("full", [1, 3])
+
+
+def test_an_explicit_window_closes_an_open_one_only_if_it_covers_it(bench):
+    mapping = bench.mapping(key=[])
+    bench.damage(2)
+    bench.run(mapping, parameters=explicit("2024-03-07", "2024-03-08"))
+    bench.replicate()
+
+    assert not bench.run(mapping, parameters=explicit("2024-03-08", "2024-03-09")).passed
+    assert bench.run(mapping, parameters=explicit("2024-03-06", "2024-03-09")).passed
+
+
+@pytest.mark.parametrize("bounds", [("soon", "later"), ("2024-03-09", "2024-03-08"), ("1", "2024-03-08"), ("1", "2")])
+def test_bad_bounds_are_never_compared(bench, bounds):
+    run = bench.run(parameters=explicit(*bounds))
+
+    assert (run.status, run.reason) == ("config_error", "watermark")
+
+
+def test_a_numeric_watermark_works_and_its_guard_finds_older_keys(bench):
+    mapping = bench.mapping(watermark="id")
+    bench.run(mapping)
+    bench.put(10, 100)
+    bench.sql("delete from target where id = 2")
+
+    run = bench.run(mapping)
+
+    assert (run.window_start, run.window_end, bench.keys()) == ("5", "10", [2])
+
+
+def test_data_intervals_are_half_open_scopes_of_their_own(bench):
+    mapping = bench.mapping(window="data_interval")
+    at_row_2 = START - timedelta(days=3, hours=1)
+    days = [(at_row_2 + timedelta(days=n), at_row_2 + timedelta(days=n + 1)) for n in range(2)]
+    bench.damage(2)
+
+    tuesday, wednesday = (bench.run(mapping, data_interval=day) for day in days)
+
+    assert (tuesday.counts.source_rows, tuesday.passed, wednesday.clean, bench.state.open_issues) == (1, False, True, 1)
+    assert bench.run(mapping, data_interval=(START, START)).reason == "watermark"
+    bench.replicate()
+    assert (bench.run(mapping, data_interval=days[0]).clean, bench.state.open_issues) == (True, 0)
+
+
+def test_a_rendering_is_a_scope_but_an_edit_supersedes(bench):
+    def filtered(where):
+        return bench.mapping(source={"where": where}, target={"where": where})
+
+    template = filtered("id = {{ day }}")
+    bench.damage(1, 2)
+    assert not bench.run(filtered("id = 1"), template=template).passed
+    assert bench.run(filtered("id = 3"), template=template).clean
+    assert not bench.run(filtered("id > 1")).passed
+
+    edited = bench.run(filtered("id > 2"))
+
+    assert (edited.clean, bench.cards(edited).window.cause) == (True, "mapping_changed")
+    assert (bench.keys(), bench.keys(IssueState.SUPERSEDED)) == ([1], [2])
+
+
+def test_soft_deleted_rows_are_absent_in_every_phase(bench):
+    bench.sql("alter table target add gone boolean default false", "delete from source where id = 1")
+    mapping = bench.mapping(target={"soft_delete": "gone"})
+    assert bench.run(mapping).status == "fail_count"
+    bench.sql("update target set gone = true where id = 1")
+
+    assert bench.shown(mapping) == "No new data · Issues resolved"
