@@ -32,6 +32,7 @@ def create_app(host: Host) -> FastAPI:
         openapi_url=f"/{API}/openapi.json",
         docs_url=f"/{API}/docs",
         redoc_url=None,
+        max_body_size=guards.MAX_BODY_BYTES,
     )
     checks = [Depends(begin), Depends(guards.refuse_nul)]
     for routes in (runs, mappings, groups):
@@ -40,6 +41,5 @@ def create_app(host: Host) -> FastAPI:
     for routes in (lists, run, mapping):
         app.include_router(routes.router, dependencies=checks, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    app.add_middleware(guards.BodyLimit)
     problems.install(app)
     return app

@@ -1,29 +1,8 @@
 """Checks on a request that do not depend on who sends it."""
 
 from fastapi import HTTPException, Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 2**20
-
-
-class BodyLimit:
-    """Stops reading a body at the limit, whatever length it declares."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-
-        async def limited() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size > MAX_BODY_BYTES:
-                raise HTTPException(413, f"The request is larger than {MAX_BODY_BYTES:,} bytes.")
-            return message
-
-        await self.app(scope, limited, send)
 
 
 def refuse_nul(request: Request) -> None:

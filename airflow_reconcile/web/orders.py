@@ -2,19 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from airflow_reconcile.model.run import Depth, Parameters
-from airflow_reconcile.model.settings import Settings
 from airflow_reconcile.store.browse import Moment
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 MOST_ISSUES = 10_000
 
 
-class TriggerOrder(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+class Order(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
+
+class TriggerOrder(Order):
     window: Literal["incremental", "full", "explicit"] | None = Field(None, description="By default, the mapping's")
     start: str | None = Field(None, description="Of an explicit window: an ISO 8601 time, or a number")
     end: str | None = None
@@ -33,11 +34,11 @@ class TriggerOrder(Settings):
         return self
 
 
-class CancelOrder(Settings):
+class CancelOrder(Order):
     reason: Reason | None = None
 
 
-class AcceptOrder(Settings):
+class AcceptOrder(Order):
     """Names the issues in exactly one way, so that a forgotten field never accepts them all."""
 
     reason: Reason

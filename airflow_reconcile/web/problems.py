@@ -20,7 +20,7 @@ def _invalid(error: RequestValidationError) -> str:
     problems = []
     for problem in error.errors()[:_MOST_PROBLEMS]:
         where = ".".join(map(str, problem["loc"][1:])) if problem["type"] != "json_invalid" else "body"
-        text = "there is no such filter" if problem["type"] == "extra_forbidden" else problem["msg"]
+        text = "there is no such field" if problem["type"] == "extra_forbidden" else problem["msg"]
         problems.append(f"{where[:100] or problem['loc'][0]}: {text.replace('Value error, ', '')[:300]}")
     return "; ".join(problems)
 

@@ -1,11 +1,13 @@
 """Numbers, durations and times as people read them."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from markupsafe import Markup
 
 from airflow_reconcile.model.run import utcnow
+from airflow_reconcile.model.status import WORDING
 
 NOTHING = "\N{EN DASH}"
 _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
@@ -74,13 +76,25 @@ def prose(text: str | None) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
-def fact(value: Any) -> str:
-    """One of a decision's facts."""
+def decided(facts: dict[str, Any]) -> str:
+    """A decision's facts on one line."""
+    return " \N{MIDDLE DOT} ".join(_fact(name, value) for name, value in facts.items() if value is not None)
+
+
+def _fact(name: str, value: Any) -> str:
+    if name == "status":
+        return WORDING[value].headline
+    if name.endswith("_seconds"):
+        return f"{words(name.removesuffix('_seconds'))}: {duration(value)}"
     if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return f"{round(value, 2):,}"
-    return str(value).replace("_", " ")
+        return f"{words(name)}: {'yes' if value else 'no'}"
+    return f"{words(name)}: {number(value) if isinstance(value, int) else value.replace('_', ' ')}"
 
 
-FILTERS = {each.__name__: each for each in (number, counted, percent, duration, words, when, watermark, prose, fact)}
+def breakable(name: str) -> Markup:
+    """A long name wraps between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[._/])", name)) if len(name) > 24 else Markup.escape(name)
+
+
+_ALL = number, counted, percent, duration, words, when, watermark, prose, decided, breakable
+FILTERS = {each.__name__: each for each in _ALL}

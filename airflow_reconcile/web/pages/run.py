@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 
+from airflow_reconcile.model.readiness import WHAT_HAPPENS_NEXT
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.status import HINTS
 from airflow_reconcile.store import browse_overview, mappings, runs
@@ -34,6 +35,11 @@ def _progress(visit: Visit, run: Run) -> Progress | None:
     return Progress(min(run.run_seconds / usual, 0.95), estimated=True) if usual and run.run_seconds else None
 
 
+def _cause(run: Run) -> str:
+    """The run's message, without the sentences that the page says anyway."""
+    return (run.message or "").replace(WHAT_HAPPENS_NEXT, "").replace(run.next_step, "").strip()
+
+
 @router.get("/runs/{run_id}")
 def run_page(
     request: Request, visit: Visiting, run_id: str, decisions: Annotated[int, Query(ge=1)] = DECISIONS_AT_A_TIME
@@ -54,6 +60,7 @@ def run_page(
         decisions=reading.list_decisions(visit, run, Paging.model_construct(limit=decisions)),
         more_decisions=decisions + DECISIONS_AT_A_TIME,
         rows=reading.list_evidence(visit, run, EvidenceFilter(limit=PREVIEW_ROWS)) if editor else None,
+        cause=_cause(run),
         hint=HINTS.get(run.reason),
         actions=actions,
         **stored,

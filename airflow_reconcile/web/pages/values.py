@@ -5,6 +5,8 @@ from bisect import bisect
 
 from markupsafe import Markup
 
+from airflow_reconcile.model.results import MASKED
+
 LONGEST = 400  # characters of a value on a page; the export holds all of it
 _CONTEXT = 60
 _NAMES = {"\t": "tab", "\n": "line feed", "\r": "return", "\N{NO-BREAK SPACE}": "no-break space"}
@@ -34,18 +36,20 @@ def _shared_start(text: str, other: str) -> int:
 
 
 def differing_span(text: str, other: str) -> tuple[int, int]:
-    """What is left of `text` without the start and the end that it shares with `other`."""
+    """What is left of `text` without the start and the end that it shares with `other`, unless those are slight."""
     start = _shared_start(text, other)
-    return start, len(text) - _shared_start(text[start:][::-1], other[start:][::-1])
+    tail = _shared_start(text[start:][::-1], other[start:][::-1])
+    by_chance = 2 * (start + tail) < min(len(text), len(other), _CONTEXT)
+    return (0, len(text)) if by_chance else (start, len(text) - tail)
 
 
 def value(text: str | None, other: str | None = None) -> Markup:
     """Marks where `text` differs from `other`. A long value is cut around that place."""
     if text is None:
         return _token("NULL")
-    if text == "":
-        return _token("empty text")
-    start, end = (0, 0) if other is None else differing_span(text, other)
+    if text in ("", MASKED):
+        return _token("masked" if text else "empty text")
+    start, end = differing_span(text, other) if other else (0, 0)
     first = max(start - _CONTEXT, 0) if len(text) > LONGEST else 0
     last = first + LONGEST
     end = min(end, last)

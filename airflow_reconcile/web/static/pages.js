@@ -20,7 +20,7 @@ function scheduleRefresh(seconds = one("#live")?.dataset.refresh) {
 }
 
 async function refresh() {
-  if (document.hidden || one("dialog[open]")) return scheduleRefresh();
+  if (document.hidden || one("dialog[open], #live form:focus-within")) return scheduleRefresh();
   const asked = shown;
   const reply = await fetch(asked).catch(() => null);
   if (asked !== shown) return;
