@@ -93,7 +93,7 @@ def accept(arguments: Namespace) -> int:
         name = _one(store, arguments.mapping).name
         count = accepting.accept(Desk(store), name, user(), arguments.reason, until, ids=arguments.ids, keys=keys)
     if not count:
-        raise Refusal(Family.OTHER, f"No open issue of '{name}' matches; `issues` lists them.")
+        raise Refusal(Family.OTHER, f"'{name}' has no open issue with a known key to accept.")
     say(f"{name}: accepted {count:,} {'issue' if count == 1 else 'issues'}.")
     return 0
 
@@ -125,7 +125,9 @@ def accept_schema(arguments: Namespace) -> int:
         in_file = [mapping for mapping in mappings_in(arguments.mapping) or () if mapping.name == state.name]
         mapping = in_file[0] if in_file else stored_mapping(store, state.latest_run_id or "")
         refuse_templates(mapping)
-        with Context(store, mapping, resolve) as context:
-            accepting.accept_schema(context, user())
+        with Context(store, mapping, resolver=resolve) as context:
+            problem = accepting.accept_schema(context, user())
     say(f"{mapping.name}: the live schemas are the new baseline.")
+    if problem:
+        say("The mapping needs an edit before its next run: ", problem)
     return 0

@@ -1,19 +1,19 @@
 """`run`: a whole recorded run of each mapping in a file."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 
-from airflow_reconcile.cli.progress import showing_progress
+from airflow_reconcile.cli.progress import named, showing_progress
 from airflow_reconcile.cli.reports import checking_arguments, report, report_failure
 from airflow_reconcile.cli.selecting import definitions, refuse_templates, tables_of
 from airflow_reconcile.cli.surroundings import open_store, resolve, user
 from airflow_reconcile.lifecycle.context import Context
-from airflow_reconcile.lifecycle.driver import run_to_end
 from airflow_reconcile.lifecycle.opening import open_group
+from airflow_reconcile.lifecycle.turns import run_in_turns
 from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Parameters, Request, Run
-from airflow_reconcile.model.status import Status
 from airflow_reconcile.store import evidence, groups
 from airflow_reconcile.store.database import Store
 
@@ -33,14 +33,25 @@ def run(arguments: Namespace) -> int:
             codes.append(report_failure(error, as_json=arguments.json, mapping=definition.name))
     with open_store(arguments.store) as store:
         group_runs = _open_groups(store, mappings, request)
-        for ended in _runs(store, mappings, request, group_runs):
-            with store.read() as db:
-                rows = [] if arguments.json else evidence.read(db, ended.id, limit=arguments.limit)
-            report(ended, rows, as_json=arguments.json)
-            codes.append(ended.exit_code)
+        jobs = [
+            (
+                Context(store, mapping, resolver=resolve),
+                request.model_copy(update={"group_run_id": group_runs.get(mapping.group)}),
+            )
+            for mapping in mappings
+        ]
+        with closing(_runs(jobs)) as endings:
+            codes += [_report(store, ended, arguments) for ended in endings]
         if not arguments.json:
             _print_groups(store, group_runs)
     return max(codes)
+
+
+def _report(store: Store, ended: Run, arguments: Namespace) -> int:
+    with store.read() as db:
+        rows = [] if arguments.json else evidence.read(db, ended.id, limit=arguments.limit)
+    report(ended, rows, as_json=arguments.json)
+    return ended.exit_code
 
 
 def _request(arguments: Namespace) -> Request:
@@ -66,16 +77,17 @@ def _open_groups(store: Store, mappings: list[TableMapping], request: Request) -
     return {name: open_group(store, name, names, request) for name, names in members.items() if len(names) > 1}
 
 
-def _runs(
-    store: Store, mappings: list[TableMapping], request: Request, group_runs: dict[str | None, str]
-) -> Iterator[Run]:
-    for mapping in mappings:
-        own = request.model_copy(update={"group_run_id": group_runs.get(mapping.group)})
-        with showing_progress(mapping.name) as progress, Context(store, mapping, resolve, progress=progress) as context:
-            ended = run_to_end(context, own)
-        yield ended
-        if ended.status is Status.CANCELLED:
-            return
+def _runs(jobs: list[tuple[Context, Request]]) -> Generator[Run, None, None]:
+    """Progress is shown only between results, so that the two never share a line."""
+    with closing(run_in_turns(jobs)) as endings:
+        while True:
+            with showing_progress() as show:
+                for context, _ in jobs:
+                    context.progress = named(show, context.mapping.name)
+                ended = next(endings, None)
+            if ended is None:
+                return
+            yield ended
 
 
 def _print_groups(store: Store, group_runs: dict[str | None, str]) -> None:

@@ -21,6 +21,10 @@ _PATHS = {
     Path.REFERENCE: "streamed out and hashed here",
     Path.DIRECT: "joined here, without hashing",
 }
+_SOFT_DELETE_NAMES = {
+    *("deleted", "is_deleted", "isdeleted", "deleted_at", "deletedat", "deleted_on", "deleted_flag", "delete_flag"),
+    *("fivetran_deleted", "sdc_deleted_at", "ab_cdc_deleted_at", "peerdb_is_deleted", "hevo__marked_deleted"),
+}
 
 
 def validate(arguments: Namespace) -> int:
@@ -47,6 +51,7 @@ def _validate(mapping: TableMapping) -> int:
         return report_failure(error, as_json=False, mapping=mapping.name)
     say(mapping.name, ": valid. ", mapping.source.label, " against ", mapping.target.label)
     _print_pairing(pairing)
+    _suggest_soft_delete(mapping, pairing)
     _print_plan(mapping, plan, readiness)
     return 0
 
@@ -60,6 +65,14 @@ def _print_pairing(pairing: Pairing) -> None:
     rows += [("", "", name, "", "only in the target; not compared") for name in pairing.target_only]
     print_table(("Source column", "Type", "Target column", "Type", "Notes"), rows)
     say("  Key: ", ", ".join(pairing.key) or "none, so whole rows are counted")
+
+
+def _suggest_soft_delete(mapping: TableMapping, pairing: Pairing) -> None:
+    """A flag that both sides have is compared like any column, so only a one-sided one is pointed out."""
+    for role, names in (("source", pairing.excluded), ("target", pairing.target_only)):
+        for name in names:
+            if name.casefold().strip("_") in _SOFT_DELETE_NAMES and not getattr(mapping, role).soft_delete:
+                say(f"  Hint: if {name} flags deleted rows, set `soft_delete: {name}` on the {role}.")
 
 
 def _print_plan(mapping: TableMapping, plan: Plan, readiness: Evaluation) -> None:

@@ -1,7 +1,7 @@
 """Notes the source's highest watermark once, and tells whether the target has reached it."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.watermark import to_text, to_value
@@ -58,4 +58,4 @@ def lag_seconds(sides: Sides, target: str | None, now: datetime) -> float:
     moment = None if oldest is None else to_value(oldest)
     if not isinstance(moment, datetime):
         return 0.0
-    return max(0.0, (now - moment.replace(tzinfo=UTC)).total_seconds())
+    return max(0.0, (now - moment).total_seconds())

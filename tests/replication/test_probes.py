@@ -3,8 +3,8 @@
 from contextlib import closing
 
 import pytest
-from airflow_reconcile.comparison.session import Comparison
 
+from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.model.readiness import HoldReason
 from airflow_reconcile.readiness.positions import has_passed, note_position
 from tests.support.readiness import Waiter
@@ -17,7 +17,9 @@ TABLE = "create table t (id integer primary key, note varchar(20))"
 
 @pytest.fixture(params=["postgres", "mysql"])
 def link(request):
-    with closing(request.getfixturevalue(f"{request.param}_pair").link(TABLE, "insert into t values (1, 'a')")) as link:
+    with closing(request.getfixturevalue(f"{request.param}_pair").link(TABLE)) as link:
+        link.source.run("insert into t values (1, 'a')")
+        link.catch_up()
         yield link
 
 
@@ -95,8 +97,8 @@ def test_a_wrong_name_lists_the_right_ones(link):
 
 
 def test_a_target_that_is_no_replica(link):
-    link.target = link.source
-    assert waiter(link).look().reason == HoldReason.CONFIGURATION_ISSUE
+    backwards = Waiter(link.target.side(), link.source.side(), readiness={"replication": link.profile})
+    assert backwards.look().reason == HoldReason.CONFIGURATION_ISSUE
 
 
 def test_an_apply_error_holds_without_quoting_the_row(mysql_pair):

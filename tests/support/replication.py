@@ -86,7 +86,7 @@ class Servers:
         self.primary, self.replica = primary, replica
 
     def link(self, *statements):
-        """A new replicated database, set up by the statements. Close it after use."""
+        """A new replicated database, with the empty tables that the statements create. Close it after use."""
         source = self.primary.create_database()
         if self.primary.engine == "mysql":
             return Replica(source, self.replica.database(source.name), *statements)
