@@ -25,8 +25,9 @@ def fill(database, rows):
             id bigint primary key, customer_id int, status varchar(16), amount numeric(12,2), qty int,
             weight double precision, note varchar(120), is_gift boolean, order_date date, updated_at timestamp(6))""",
         "create table target (like source including all)",
-        f"""insert into source select i, i * 7919 % 1000003, 'state ' || i % 4, i % 99991 / 100.0, i % 17, i % 811 / 8.0,
-            md5(i::text), i % 3 = 0, date '2020-01-01' + (i % 2000)::int, timestamp '2024-01-01' + i * interval '1 second'
+        f"""insert into source
+            select i, i * 7919 % 1000003, 'state ' || i % 4, i % 99991 / 100.0, i % 17, i % 811 / 8.0, md5(i::text),
+                i % 3 = 0, date '2020-01-01' + (i % 2000)::int, timestamp '2024-01-01' + i * interval '1 second'
             from generate_series(1::bigint, {rows}) i""",
         "insert into target select * from source",
         *(f"create index on {side} (updated_at)" for side in ("source", "target")),
