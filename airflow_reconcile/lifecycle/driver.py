@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from airflow_reconcile.lifecycle.context import Context
-from airflow_reconcile.lifecycle.ending import end_if_live, load
-from airflow_reconcile.lifecycle.opening import open_run
+from airflow_reconcile.lifecycle.ending import load
 from airflow_reconcile.lifecycle.phases.diff import find_differences
 from airflow_reconcile.lifecycle.phases.plan import plan_run
 from airflow_reconcile.lifecycle.phases.proof import prove
@@ -14,11 +13,9 @@ from airflow_reconcile.lifecycle.phases.readiness import await_readiness
 from airflow_reconcile.lifecycle.phases.recheck import recheck
 from airflow_reconcile.lifecycle.phases.verdict import give_verdict
 from airflow_reconcile.lifecycle.steps import run_step
-from airflow_reconcile.lifecycle.watch import watching
-from airflow_reconcile.lifecycle.work import Wait, Work, fenced_out
+from airflow_reconcile.lifecycle.work import Wait, Work
 from airflow_reconcile.model.errors import Cancelled
-from airflow_reconcile.model.run import Phase, Request, Run, StepState
-from airflow_reconcile.model.status import Status
+from airflow_reconcile.model.run import Phase, Run, StepState
 from airflow_reconcile.store import runs
 from airflow_reconcile.store.database import Store, StoreFault
 
@@ -88,21 +85,3 @@ def partitions_left(store: Store, run_id: str) -> list[int]:
     with store.read() as db:
         plan, proved = runs.cards(db, run_id).plan, runs.proved_partitions(db, run_id)
     return [index for index in range(plan.partitions if plan else 0) if index not in proved]
-
-
-def run_to_end(ctx: Context, request: Request) -> Run:
-    """A whole run in this process, which sleeps where it must wait. Ctrl-C cancels the run."""
-    run = open_run(ctx, request)
-    try:
-        while (outcome := advance(ctx, run.id)).wait is not None:
-            if ctx.progress:
-                ctx.progress(outcome.note or "Waiting", 0, None)
-            with watching(ctx, run.id) as stop:
-                stop.wait(outcome.wait)
-    except (KeyboardInterrupt, Cancelled):
-        ctx.interrupt()
-        if fenced_out(ctx, run := _reload(ctx, run.id)):
-            return run
-        message = "Stopped at the command line."
-        return end_if_live(ctx, run.id, status=Status.CANCELLED, cancelled_by=request.requested_by, message=message)
-    return outcome.run

@@ -206,9 +206,17 @@ def stored_mapping(store: Store, run_id: str) -> TableMapping:
     return TableMapping.model_validate(card.mapping)
 
 
-def open_group(store: Store, name: str, mapping_names: Sequence[str], request: Request) -> str:
-    """Returns the id for its runs' `group_run_id`. Within a DAG run, every call gives the same one."""
-    group_run_id = definition.digest([request.dag_id, request.dag_run_id or uuid4().hex, name])[:16]
+def group_run_id(name: str, request: Request) -> str:
+    """The same on every call within a DAG run, and new each time outside one."""
+    return definition.digest([request.dag_id, request.dag_run_id or uuid4().hex, name])[:16]
+
+
+def open_group(
+    store: Store, name: str, mapping_names: Sequence[str], request: Request, left_out: Sequence[str] = ()
+) -> str:
+    """Returns the id for its runs' `group_run_id`. A call without `left_out` keeps what an earlier one gave."""
+    identity = group_run_id(name, request)
+    exclusions = {"left_out": list(left_out)} if left_out else {}
     with store.write() as db:
-        groups.save(db, group_run_id, name, list(mapping_names), request)
-    return group_run_id
+        groups.save(db, identity, request, name=name, mappings=list(mapping_names), **exclusions)
+    return identity

@@ -1,6 +1,8 @@
 """The wrapper around every phase: it claims the step and its locks, and turns errors into retries or a status."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection
@@ -22,6 +24,7 @@ from airflow_reconcile.store.database import StoreFault
 from airflow_reconcile.store.locks import LockRow
 
 MAX_INTERRUPTIONS = 3
+_USUAL_THRESHOLD = gc.get_threshold()[0]
 _ACTIVITIES = {
     Phase.READINESS: Activity.CHECKING_READINESS,
     Phase.PLAN: Activity.VERIFYING,
@@ -43,7 +46,7 @@ def run_step(ctx: Context, run: Run, name: tuple[Phase, int], phase: Callable[[W
         return None
     try:
         _refuse_edited_mapping(work)
-        with watching(ctx, run.id, locking.holder_of(step)):
+        with watching(ctx, run.id, locking.holder_of(step)), _fewer_collections():
             wait = phase(work)
     except Exception as error:
         return _fail(work, as_ours(error))
@@ -51,6 +54,16 @@ def run_step(ctx: Context, run: Run, name: tuple[Phase, int], phase: Callable[[W
         with work.write() as db:
             _leave(work, db, wait)
     return wait
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """At its usual pace, the cycle collector takes half the time of a phase that handles many suspects."""
+    gc.set_threshold(max(_USUAL_THRESHOLD, 200_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(_USUAL_THRESHOLD)
 
 
 def _refuse_edited_mapping(work: Work) -> None:

@@ -15,6 +15,7 @@ class GroupRun(Record):
     dag_run_id: str | None
     requested_at: datetime
     mappings: tuple[str, ...]
+    left_out: tuple[str, ...] | None = None  # what a whole schema's patterns keep from being compared
     runs: tuple[Run, ...]  # the newest of each mapping that has one
     abandoned: bool = False  # the tables without a run will never get one
 

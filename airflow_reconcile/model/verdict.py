@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from airflow_reconcile.model.cards import PriorIssues, SchemaCard
 from airflow_reconcile.model.results import Counts
@@ -26,8 +27,10 @@ class Findings:
         differing = [suspect for suspect in suspects if suspect.fate != AGREED]
         self.tally.add(suspect.row for suspect in differing if suspect.fate == OPEN and not _is_old_news(suspect))
         candidates = self.evidence + differing
-        candidates.sort(key=lambda suspect: (suspect.row.cells is None, suspect.fate != OPEN))
-        self.evidence = candidates[: self.evidence_limit]
+        with_cells = [suspect for suspect in candidates if suspect.row.cells]
+        with_cells.sort(key=lambda suspect: suspect.fate != OPEN)
+        without = (suspect for suspect in candidates if not suspect.row.cells)
+        self.evidence = list(islice(chain(with_cells, without), self.evidence_limit))
         for suspect in suspects:
             if not (prior := suspect.prior):
                 continue

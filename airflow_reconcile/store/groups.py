@@ -1,7 +1,7 @@
 """Group runs. Their status is never stored: it is rolled up from their runs."""
 
-from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -14,10 +14,11 @@ from airflow_reconcile.store.tables import group_runs
 _PATIENCE = timedelta(hours=1)
 
 
-def save(db: Connection, group_run_id: str, name: str, mappings: Sequence[str], request: Request) -> None:
-    if not db.execute(update(group_runs).where(group_runs.c.id == group_run_id).values(mappings=mappings)).rowcount:
+def save(db: Connection, group_run_id: str, request: Request, **contents: Any) -> None:
+    """A group run that exists keeps its origin."""
+    if not db.execute(update(group_runs).where(group_runs.c.id == group_run_id).values(contents)).rowcount:
         origin = request.model_dump(include={"dag_id", "dag_run_id", "requested_at"})
-        db.execute(insert(group_runs), {"id": group_run_id, "name": name, "mappings": mappings, **origin})
+        db.execute(insert(group_runs), {"id": group_run_id, **origin, **contents})
 
 
 def get(db: Connection, group_run_id: str) -> GroupRun | None:

@@ -15,14 +15,18 @@ def chunks(db: Connection, run_id: str) -> list[int]:
 
 def read(db: Connection, run_id: str, chunk: int) -> list[Suspect]:
     query = select(suspects.c.packed).where(suspects.c.run_id == run_id, suspects.c.chunk == chunk)
-    return [
-        Suspect(Difference(*row), fate, in_window, seen, prior and Prior(*prior))
-        for row, fate, in_window, seen, prior in from_json(db.execute(query).scalar_one())
-    ]
+    if not (columns := from_json(db.execute(query).scalar_one())):
+        return []
+    *row, fates, in_window, seen, priors = columns
+    return list(
+        map(Suspect, map(Difference, *row), fates, in_window, seen, [prior and Prior(*prior) for prior in priors])
+    )
 
 
 def save(db: Connection, run_id: str, chunk: int, members: list[Suspect]) -> None:
-    upsert(db, suspects, run_id=run_id, chunk=chunk, packed=to_json(members).decode())
+    """By column, which is several times faster to write and to read than by row."""
+    rows, *rest = zip(*members, strict=True) if members else [()]
+    upsert(db, suspects, run_id=run_id, chunk=chunk, packed=to_json([*zip(*rows, strict=True), *rest]).decode())
 
 
 def clear(db: Connection, run_id: str) -> None:

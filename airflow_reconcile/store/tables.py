@@ -133,6 +133,7 @@ group_runs = Table(
     Column("dag_run_id", Text),
     _required("requested_at", Instant),
     _required("mappings", Json),
+    Column("left_out", Json),
     Index("reconcile_group_runs_by_time", "requested_at"),
 )
 

@@ -11,7 +11,8 @@ from sqlalchemy import event
 
 from airflow_reconcile.lifecycle import control
 from airflow_reconcile.lifecycle.context import Context
-from airflow_reconcile.lifecycle.driver import advance, run_to_end
+from airflow_reconcile.lifecycle.driver import advance
+from airflow_reconcile.lifecycle.turns import run_in_turns
 from airflow_reconcile.model.issues import IssueState
 from airflow_reconcile.model.run import Phase, Request
 from airflow_reconcile.store import locks, runs
@@ -170,7 +171,7 @@ def test_twenty_runs_at_once_share_a_new_sqlite_store(bench, tmp_path):
     def run(number):
         mapping = bench.mapping(name=f"orders{number % 17}", recheck={"settle": 0}, watermark=None, parallelism=1)
         with Store.open(url) as store, Context(store, mapping) as ctx:
-            return store.id, run_to_end(ctx, Request())
+            return store.id, *run_in_turns([(ctx, Request())])
 
     with ThreadPoolExecutor(20) as pool:
         ids, ended = zip(*pool.map(run, range(20)), strict=True)

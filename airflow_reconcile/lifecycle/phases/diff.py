@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import Difference, Proof
+from airflow_reconcile.model.results import ROLES, Difference, Proof
 from airflow_reconcile.model.suspects import (
     OPEN,
     PENDING,
@@ -27,7 +27,7 @@ from airflow_reconcile.store import issues, runs, suspects
 if TYPE_CHECKING:
     from airflow_reconcile.comparison.session import Comparison
 
-CHUNK_KEYS = 100_000
+CHUNK_KEYS = 50_000
 _PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
 Item = TypeVar("Item")
 
@@ -49,7 +49,11 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         priors = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
     found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
     listed, fates = Tally(), Counter[tuple[str, bool]]()
-    for number, chunk in enumerate(chain(_in_window(rows, priors, listed), _left_over(work, priors))):
+    for number, chunk in enumerate(chain(_in_window(rows, priors), _left_over(work, priors))):
+        if found.keys_truncated:
+            listed.add(suspect.row for suspect in chunk if suspect.in_window)
+        if all(map(work.comparison.is_static, ROLES)):  # nothing is in flight between two files
+            chunk = [suspect.ends(OPEN) if suspect.fate == PENDING else suspect for suspect in chunk]
         fates.update((suspect.fate, suspect.in_window) for suspect in chunk)
         with work.write() as db:
             suspects.save(db, work.run.id, number, chunk)
@@ -79,10 +83,9 @@ def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterato
     return DiffCard.model_validate(diff, from_attributes=True), chain.from_iterable(diff.batches())
 
 
-def _in_window(rows: Iterable[Difference], priors: dict[str, Prior], listed: Tally) -> Iterator[list[Suspect]]:
+def _in_window(rows: Iterable[Difference], priors: dict[str, Prior]) -> Iterator[list[Suspect]]:
     """Takes the keys that it meets out of `priors`."""
     for chunk in _chunks(rows):
-        listed.add(chunk)
         yield [known_suspect(row, priors.pop(row.key), True) if row.key in priors else Suspect(row) for row in chunk]
 
 

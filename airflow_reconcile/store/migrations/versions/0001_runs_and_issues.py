@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("dag_run_id", sa.Text),
         sa.Column("requested_at", sa.DateTime, nullable=False),
         sa.Column("mappings", sa.JSON, nullable=False),
+        sa.Column("left_out", sa.JSON),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("reconcile_group_runs_by_time", "reconcile_group_runs", ["requested_at"])
