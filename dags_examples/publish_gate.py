@@ -21,6 +21,7 @@ with DAG("publish_gate", schedule="@daily", start_date=datetime(2025, 1, 1)):
     load = SQLExecuteQueryOperator(
         task_id="load",
         conn_id="warehouse",
+        autocommit=True,
         sql=[f"delete from sales where {THE_DAY}", f"insert into sales select * from sales_raw where {THE_DAY}"],
     )
     publish = SQLExecuteQueryOperator(

@@ -20,12 +20,16 @@ def main(airflow_url, user, mapping):
 
     token = call("POST", "auth/token", username=user, password=os.environ["AIRFLOW_PASSWORD"])["access_token"]
     session.headers["Authorization"] = f"Bearer {token}"
-    run = call("POST", f"reconcile/api/v1/mappings/{mapping}/trigger", window="full", notes="Month-end check")
+    run = call("POST", f"reconcile/api/v1/mappings/{mapping}/trigger", window="full", notes="Month-end check")["run"]
     while run["status"] == "running":
         time.sleep(2)
         run = call("GET", f"reconcile/api/v1/runs/{run['id']}")
     print("{headline} · {qualifier}".format(**run["display"]))
-    return 0 if run["status"].startswith("pass") and not run["open_issues"] else 1
+    return (
+        0
+        if run["display_status"] in ("pass_clean", "pass_resolved_lag", "no_new_data") and not run["open_issues"]
+        else 1
+    )
 
 
 if __name__ == "__main__":

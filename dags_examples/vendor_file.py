@@ -1,5 +1,7 @@
 """Proves that a vendor's daily CSV file was loaded whole. A scheduled run waits until the file is there."""
 
+from datetime import datetime
+
 from airflow_reconcile import ReconcileDag, Table, TableMapping
 
 prices = TableMapping(
@@ -9,4 +11,4 @@ prices = TableMapping(
     key=["sku"],
     recheck={"settle": "0s"},
 )
-dag = ReconcileDag(prices, schedule="0 6 * * *")
+dag = ReconcileDag(prices, schedule="0 6 * * *", start_date=datetime(2025, 1, 1))

@@ -15,6 +15,7 @@ from airflow_reconcile.model.run import Phase
 from airflow_reconcile.model.schema_mapping import SchemaMapping
 from airflow_reconcile.model.status import gate
 from airflow_reconcile.provider.links import TAG, RunLink
+from airflow_reconcile.provider.notifiers import Notifiers
 from airflow_reconcile.provider.params import HOST_PREFIX
 from airflow_reconcile.provider.templates import refuse_literal_passwords
 
@@ -48,6 +49,7 @@ class ReconcileTask(BaseOperator):
 
     operator_extra_links = (RunLink(),)
     ui_color = "#d9ecf2"
+    reconcile_run: Run | None = None  # known once the task has run
 
     def __init__(
         self,
@@ -62,7 +64,13 @@ class ReconcileTask(BaseOperator):
             dag.tags.add(TAG)
 
 
-class RunTask(ReconcileTask):
+class NotifyingTask(ReconcileTask):
+    def __init__(self, *, notifiers: Any = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.notifiers = Notifiers(notifiers)
+
+
+class RunTask(NotifyingTask):
     """Takes a mapping's run through `phase`, doing any earlier phase that is left, and defers whenever it must wait.
 
     The tasks of one task group that have the same mapping share a run, which the first of them opens.
@@ -77,7 +85,6 @@ class RunTask(ReconcileTask):
         self.mapping = TableMapping.model_validate(mapping)
         self.definition = definition_of(self.mapping)
         self.group_run_id = group_run_id
-        self.reconcile_run: Run | None = None
         self._work: TaskRun | None = None
 
     def execute(self, context: Context) -> Any:
@@ -104,8 +111,9 @@ class RunTask(ReconcileTask):
             self._work = work = TaskRun(self, context)
             run, wait, note = work.advance(run_id)
             self.reconcile_run = run
+            work.notify(run)
             if wait is None:
                 return self.conclude(work, run)
         self.log.info("Deferring for %.0f s: %s", wait, note)
-        trigger = RunTrigger(run.id, list(work.attempt), time.time() + wait)
+        trigger = RunTrigger(run.id, list(work.attempt), time.time() + wait, bool(self.notifiers))
         raise TaskDeferred(trigger=trigger, method_name="execute_complete")

@@ -15,9 +15,11 @@ from pydantic import ValidationError
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.schema_mapping import SchemaMapping, describe
+from airflow_reconcile.provider.alerts import DigestOperator
 from airflow_reconcile.provider.base import TASK_DEFAULTS, param_prefix
 from airflow_reconcile.provider.dag_settings import DagSettings
 from airflow_reconcile.provider.discovery import DiscoveryOperator
+from airflow_reconcile.provider.notifiers import Notifiers
 from airflow_reconcile.provider.operators import (
     DiffOperator,
     PlanOperator,
@@ -99,6 +101,8 @@ def load_dags(folder: str | PathLike[str], **kwargs: Any) -> list[ReconcileDag]:
 def _add_tasks(definitions: list[Definition], group: TaskGroup, task_args: dict[str, Any]) -> None:
     """One mapping gets a task for each phase. Among many it gets one task, unless it has partitions to spread."""
     alone = len(definitions) == 1
+    if "notifiers" in task_args:
+        task_args["notifiers"] = Notifiers(task_args["notifiers"])
     for definition in definitions:
         name = definition.name.replace(".", "_")
         if isinstance(definition, TableMapping) and not (alone or definition.partitions):
@@ -109,8 +113,12 @@ def _add_tasks(definitions: list[Definition], group: TaskGroup, task_args: dict[
             _add_schema(definition, {**_placed(home), **task_args})
         else:
             _add_phases(definition, {**_placed(home), **task_args})
-    if not alone:
-        _note_groups(definitions, group)
+    groups = [] if alone else _note_groups(definitions, group)
+    groups += [each.group or each.name for each in definitions if isinstance(each, SchemaMapping)]
+    if groups and task_args.get("notifiers"):
+        tables = list(group.get_leaves())
+        arguments = _without(task_args, (*_OF_THE_GATE, "trigger_rule"))
+        chain(tables, DigestOperator(task_id="notify", groups=groups, **_placed(group), **arguments).as_teardown())
     for name, param in run_params(param_prefix(group.dag)).items():
         group.dag.params.setdefault(name, param)
 
@@ -148,12 +156,14 @@ def _partial(operator: Any, task_id: str, task_args: dict[str, Any]) -> Any:
     return operator.partial(task_id=task_id, **{**_without(dict(TASK_DEFAULTS), inherited), **task_args})
 
 
-def _note_groups(definitions: list[Definition], group: TaskGroup) -> None:
-    """Tells each task, through its DAG, which mappings share its group run."""
-    groups: dict[str, list[str]] = vars(group.dag).setdefault("mapping_groups", defaultdict(list))
-    for mapping in definitions:
-        if isinstance(mapping, TableMapping):
-            groups[mapping.group or group.group_id or group.dag.dag_id].append(mapping.name)
+def _note_groups(definitions: list[Definition], group: TaskGroup) -> list[str]:
+    """Tells each task, through its DAG, which mappings share its group run. Returns the groups' names."""
+    members: dict[str, list[str]] = vars(group.dag).setdefault("mapping_groups", defaultdict(list))
+    tables = [each for each in definitions if isinstance(each, TableMapping)]
+    names = [table.group or group.group_id or group.dag.dag_id for table in tables]
+    for name, table in zip(names, tables, strict=True):
+        members[name].append(table.name)
+    return sorted(set(names))
 
 
 def _listed(mapping: Definition | Iterable[Definition]) -> list[Definition]:

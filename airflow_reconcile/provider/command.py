@@ -6,7 +6,7 @@ from airflow.cli.cli_config import ActionCommand, Arg
 
 
 def get_commands() -> list[ActionCommand]:
-    arguments = Arg(
+    arguments = Arg(  # type: ignore[no-untyped-call]
         ("arguments",),
         nargs=argparse.REMAINDER,
         help="A command and its arguments; `airflow reconcile` alone lists the commands",

@@ -68,7 +68,7 @@ def _connector(connection: Connection) -> Callable[[], Any] | None:
     from airflow.sdk.exceptions import AirflowException
 
     try:
-        hook = connection.get_hook(hook_params=hook_params)
+        hook = connection.get_hook(hook_params=hook_params)  # type: ignore[no-untyped-call]
     except (AirflowException, ImportError):
         return None
     if not isinstance(hook, DbApiHook):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.schema_mapping import SchemaMapping
-from airflow_reconcile.provider.base import ReconcileTask, definition_of, param_prefix
+from airflow_reconcile.provider.base import NotifyingTask, definition_of, param_prefix
 from airflow_reconcile.provider.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from airflow_reconcile.model.mapping import TableMapping
 
 
-class DiscoveryOperator(ReconcileTask):
+class DiscoveryOperator(NotifyingTask):
     """Opens the group run, and returns the arguments of each table's task."""
 
     def __init__(self, schema: SchemaMapping, **kwargs: Any) -> None:
@@ -61,6 +61,7 @@ class DiscoveryOperator(ReconcileTask):
         from airflow.sdk.exceptions import AirflowFailException
 
         from airflow_reconcile.lifecycle.context import Context as RunContext
+        from airflow_reconcile.lifecycle.notifying import deliver
         from airflow_reconcile.lifecycle.opening import record_failure
         from airflow_reconcile.provider.origin import request_of
         from airflow_reconcile.provider.store import open_store
@@ -72,4 +73,5 @@ class DiscoveryOperator(ReconcileTask):
         request = request_of(context).model_copy(update={"task_ids": (self.task_id,)})
         with RunContext(open_store(), whole) as recording:
             self.reconcile_run = record_failure(recording, request, error)
+            deliver(recording, self.notifiers.routes(context), whole.name)
         raise AirflowFailException(error.message) from None

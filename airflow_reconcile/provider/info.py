@@ -38,6 +38,8 @@ def get_provider_info() -> dict[str, Any]:
                         "A PostgreSQL or SQLite connection that holds the store, in place of store_url.",
                         "reconcile_store",
                     ),
+                    "retention": _option("Runs older than this are purged, once a day. By default none is.", "90d"),
+                    "archive": _option("A folder where runs are archived before they are purged.", "/srv/reconcile"),
                 },
             }
         },

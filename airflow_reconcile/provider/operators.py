@@ -78,10 +78,12 @@ class VerdictOperator(RunTask):
         self.doc_md = "\n\n".join(filter(None, [self.doc_md, manifest]))
 
     def conclude(self, work: TaskRun, run: Run) -> dict[str, Any]:
+        from airflow_reconcile.provider.store import apply_retention
         from airflow_reconcile.provider.telemetry import send_metrics
 
         summary = run.to_json()
         send_metrics(run)
+        apply_retention()
         passes, message = gate(run, self.fail_on)
         if not passes:
             work.context["ti"].xcom_push("return_value", summary)

@@ -9,7 +9,7 @@ from airflow_reconcile.provider.links import MOUNT, TAG
 from airflow_reconcile.provider.priority import RunPriority
 
 
-def _tab(destination: str, page: str) -> dict[str, Any]:
+def _tab(destination: str, page: str) -> Any:
     return {
         "name": "Reconcile",
         "href": f"{MOUNT}/{page}",  # relative, so that a base_url prefix is kept

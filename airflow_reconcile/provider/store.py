@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from functools import cache
 from pathlib import Path
 
 from airflow.sdk import Variable, conf
+from pydantic import ValidationError
 from sqlalchemy import URL
 
+from airflow_reconcile.model.aftercare_settings import Retention
 from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.schema_mapping import describe
 from airflow_reconcile.provider.connections import resolve
 from airflow_reconcile.store.database import Store, default_url
 
 STORE_ID = "reconcile_store_id"
 _DESCRIPTION = "Names airflow-reconcile's store. Delete it only to move to a new store."
+
+log = logging.getLogger(__name__)
 
 
 def configured_url() -> str:
@@ -54,6 +60,22 @@ def _checked_store(_pid: int) -> Store:
             f"If you moved to a new store on purpose, delete the Airflow Variable {STORE_ID}.",
         )
     return store
+
+
+def apply_retention() -> None:
+    """Never raises: it runs beside a verdict, which it must not change."""
+    older_than, archive = (conf.get("reconcile", option, fallback=None) for option in ("retention", "archive"))
+    if not older_than:
+        return
+    from airflow_reconcile.lifecycle.context import Desk
+    from airflow_reconcile.lifecycle.retention import purge_if_due
+
+    try:
+        retention = Retention.model_validate({"older_than": older_than, "archive": archive or None})
+    except ValidationError as error:
+        log.warning("Nothing is purged, since [reconcile] retention is wrong: %s", describe(error))
+    else:
+        purge_if_due(Desk(open_store()), retention)
 
 
 def _known_id() -> str | None:

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from airflow.sdk import TaskGroup
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from airflow_reconcile.lifecycle import context as lifecycle
 from airflow_reconcile.lifecycle.control import settle_as
 from airflow_reconcile.lifecycle.driver import Outcome, advance
+from airflow_reconcile.lifecycle.errors import WrongState
+from airflow_reconcile.lifecycle.notifying import deliver, deliver_digest
 from airflow_reconcile.lifecycle.opening import open_group, open_run, record_failure, stored_mapping
 from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError, Refusal
 from airflow_reconcile.model.run import Attempt, Phase, Request, Run
@@ -37,7 +40,7 @@ def task_errors() -> Iterator[None]:
     """Turns our errors into Airflow's, without their `detail` or cause, which may hold row values."""
     try:
         yield
-    except Refusal as refusal:
+    except (Refusal, WrongState) as refusal:
         raise AirflowFailException(refusal.message) from None
     except ReconcileError as error:
         raise AirflowException(error.message) from None
@@ -74,6 +77,12 @@ class TaskRun:
         self._interrupted = True
         if self._live:
             threading.Thread(target=self._live.interrupt).start()
+
+    def notify(self, run: Run) -> None:
+        desk, routes = lifecycle.Desk(self.store), self.task.notifiers.routes(self.context)
+        deliver(desk, routes, run.mapping)
+        if run.group_run_id and not (routes or run.live):
+            deliver_digest(desk, (), run.group_run_id)  # no task sends a digest, and notices must not pile up
 
     def partitions(self, run: Run) -> list[int]:
         with self.store.read() as db:
@@ -171,14 +180,16 @@ def _tasks_of_the_run(task: RunTask) -> tuple[str, ...]:
     """In the order of their phases."""
     if task.stands_alone:
         return (task.task_id,)
-    group = task.dag.get_task(task.task_id).task_group
-    phases = {peer.task_id: _phase(peer, task.mapping.name) for peer in group.iter_tasks() if peer.task_group is group}
+    group: Any = task.dag.get_task(task.task_id).task_group
+    peers = [peer for peer in group.children.values() if not isinstance(peer, TaskGroup)]
+    phases = {peer.task_id: phase_of(peer, task.mapping.name) for peer in peers if not getattr(peer, "stands_alone", 0)}
     return tuple(task_id for phase in Phase for task_id in phases if phases[task_id] is phase)
 
 
-def _phase(task: Any, mapping_name: str) -> Phase | None:
+def phase_of(task: Any, mapping_name: str) -> Phase | None:
+    """None unless the task carries a run of that mapping."""
     kind = task.operator_class if task.is_mapped else type(task)
-    if not (isinstance(kind, type) and issubclass(kind, RunTask)) or kind.stands_alone:
+    if not (isinstance(kind, type) and issubclass(kind, RunTask)):
         return None
-    mapping = task.partial_kwargs["mapping"] if task.is_mapped else task.mapping
-    return kind.phase if mapping.name == mapping_name else None
+    mapping = task.partial_kwargs.get("mapping") if task.is_mapped else task.mapping
+    return kind.phase if mapping and mapping.name == mapping_name else None

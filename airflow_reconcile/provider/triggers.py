@@ -25,16 +25,16 @@ _THREADS = ThreadPoolExecutor(16, "reconcile")
 class RunTrigger(BaseTrigger):
     """Sleeps until `not_before`, and then checks readiness for as long as the run is held.
 
-    Every other phase reads rows, so it is left to the task, which this wakes.
+    It wakes the task for every other phase, since they read rows, and to notify, since only the task has notifiers.
     """
 
-    def __init__(self, run_id: str, attempt: list[Any], not_before: float) -> None:
-        super().__init__()
-        self.run_id, self.attempt, self.not_before = run_id, attempt, not_before
+    def __init__(self, run_id: str, attempt: list[Any], not_before: float, notifies: bool) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.run_id, self.attempt, self.not_before, self.notifies = run_id, attempt, not_before, notifies
         self._context: Context | None = None
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        fields = {"run_id": self.run_id, "attempt": self.attempt, "not_before": self.not_before}
+        fields = {name: getattr(self, name) for name in ("run_id", "attempt", "not_before", "notifies")}
         return f"{__name__}.{type(self).__name__}", fields
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
@@ -42,7 +42,7 @@ class RunTrigger(BaseTrigger):
         while wait is not None:
             await asyncio.sleep(wait)
             wait = await asyncio.wrap_future(_THREADS.submit(contextvars.copy_context().run, self._check))
-        yield TriggerEvent(self.run_id)
+        yield TriggerEvent(self.run_id)  # type: ignore[no-untyped-call]
 
     async def cleanup(self) -> None:
         if context := self._context:
@@ -52,6 +52,7 @@ class RunTrigger(BaseTrigger):
         """The seconds until the next check, or None to wake the task."""
         from airflow_reconcile.lifecycle.context import Context
         from airflow_reconcile.lifecycle.driver import advance
+        from airflow_reconcile.lifecycle.notifying import pending
         from airflow_reconcile.lifecycle.opening import stored_mapping
         from airflow_reconcile.model.errors import ReconcileError
         from airflow_reconcile.model.run import Attempt, Phase
@@ -66,7 +67,8 @@ class RunTrigger(BaseTrigger):
                 return None
             with Context(store, mapping, resolver=resolve, probe=probe, attempt=Attempt(*self.attempt)) as context:
                 self._context = context
-                return advance(context, self.run_id, Phase.READINESS).wait
+                wait = advance(context, self.run_id, Phase.READINESS).wait
+            return None if self.notifies and pending(store, mapping.name) else wait
         except ReconcileError as error:
             self.log.warning("Leaving the check to the task. %s", error.message)
             return None

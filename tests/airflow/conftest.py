@@ -16,7 +16,9 @@ _started, _sites, _stack = {}, [], ExitStack()
 @pytest.fixture(scope="module")
 def site(postgres_server, mysql_server):
     if not _sites:
-        airflow = _stack.enter_context(Site(settings={"core.parallelism": 6}))
+        # Airflow refuses a backfill while anything else writes to a SQLite database.
+        settings = {"core.parallelism": 6, "database.sql_alchemy_conn": postgres_server.create_database().url}
+        airflow = _stack.enter_context(Site(settings=settings))
         airflow.connect(postgres_server.create_database(), mysql_server.create_database())
         _sites.append(airflow)
     return _sites[0]

@@ -24,7 +24,7 @@ def test_a_killed_worker_loses_and_repeats_nothing_in_any_phase(site):
         import os, psycopg, sqlalchemy
 
         def die_as_the_verdict_is_written(connection, cursor, statement, *_):
-            if statement.upper().startswith("UPDATE ISSUES"):
+            if statement.startswith("UPDATE reconcile_issues"):
                 os.kill(os.getpid(), 9)
 
         def set_trap(context):
@@ -122,7 +122,7 @@ def test_a_dag_run_marked_failed_never_turns_green_unearned(site):
     assert site.ended(run["id"])["status"] == "fail_count"
 
 
-def test_marking_clearing_and_deleting_in_airflow_leave_no_run_running(site):
+def test_marking_and_clearing_in_airflow_leave_no_run_running(site):
     site.add_dag(
         "meddled",
         f"""
@@ -150,9 +150,20 @@ def test_marking_clearing_and_deleting_in_airflow_leave_no_run_running(site):
     next_scan(scan)
     assert [(each["id"], each["status"]) for each in site.runs(mapping="meddled")] == [(run["id"], "running")]
 
-    site.api("DELETE", "dags/meddled/dagRuns/" + dag_run, force=True)
-    assert site.ended(run["id"])["display"] == {"headline": "System problem", "qualifier": "Lost visibility"}
+    site.api("PATCH", f"dags/meddled/dagRuns/{dag_run}", {"state": "success"})
+    assert site.ended(run["id"])["status"] == "cancelled"
     wait_until(lambda: not site.trapped("meddled"), what="the query to be killed")
+
+
+def test_deleting_the_dag_ends_its_held_run(site):
+    site.add_dag("deleted", f"dag = ReconcileDag({site.add_held_table('deleted')}, 'deleted')")
+    run = held(site, "deleted", site.trigger("deleted"), "readiness", "deleted")
+
+    site.api("DELETE", "dags/deleted")
+
+    assert site.ended(run["id"])["display"] == {"headline": "System problem", "qualifier": "Lost visibility"}
+    site.rest("DELETE", f"runs/{run['id']}")
+    assert not site.runs(mapping="deleted")
 
 
 def test_only_a_grant_bypasses_readiness(site):
@@ -162,6 +173,7 @@ def test_only_a_grant_bypasses_readiness(site):
     conf = {"mappings": ["bypass"], "bypass_readiness": True, "reconcile_bypass_readiness": True, "bypass": True}
     run = held(site, "bypass", site.trigger("bypass", conf=conf), "bypass", "bypass")
     assert not run["bypass_readiness"]
+    assert site.rest("POST", "mappings/bypass/trigger")["run"]["reason"] == "coalesced"
     site.rest("POST", f"runs/{run['id']}/cancel")
 
     granted = site.rest("POST", "mappings/bypass/trigger", {"bypass_readiness": True})["run"]

@@ -15,16 +15,16 @@ from tests.support.replication import logical_replication
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("airflow")]
 
 EXAMPLES = Path(__file__).parents[2] / "dags_examples"
+DUE_NOW = "dag.start_date = datetime(2025, 1, 1).astimezone()"  # or its first run would be at the next full hour
 
 
-def install(site, example, dag_id):
-    site.add_dag(example, (EXAMPLES / f"{example}.py").read_text())
+def install(site, example, dag_id, then=""):
+    site.add_dag(example, (EXAMPLES / f"{example}.py").read_text() + then)
     site.wait_for_dag(dag_id)
 
 
-def scheduled_run(site, name):
-    """A DAG with a schedule runs as soon as it is there."""
-    return site.wait(lambda: site.runs(mapping=name, trigger="scheduled"), f"the schedule of {name}")[-1]
+def first_run(site, name):
+    return site.wait(lambda: site.runs(mapping=name), f"a run of {name}")[-1]
 
 
 def test_a_disabled_subscription_holds_without_a_worker_slot(site):
@@ -34,8 +34,8 @@ def test_a_disabled_subscription_holds_without_a_worker_slot(site):
         site.add_connection("replica", link.target)
         link.stop()
         link.source.run("insert into accounts values (1, 10, 'new', now())")
-        install(site, "cdc_readiness", "reconcile_accounts")
-        run = scheduled_run(site, "accounts")
+        install(site, "cdc_readiness", "reconcile_accounts", DUE_NOW)
+        run = first_run(site, "accounts")
         site.wait_for_state("reconcile_accounts", run["dag_run_id"], "readiness", "deferred")
 
         def trail():
@@ -72,8 +72,8 @@ def test_a_backfill_publishes_only_the_days_that_are_proven(site):
 
 def test_quick_start_and_the_rest_script(site):
     site.add_table("orders")
-    install(site, "quick_start", "reconcile_orders")
-    run = site.ended(scheduled_run(site, "orders")["id"])
+    install(site, "quick_start", "reconcile_orders", DUE_NOW)
+    run = site.ended(first_run(site, "orders")["id"])
     assert (run["status"], run["schedule"]) == ("pass_clean", "@hourly")
 
     script = [sys.executable, EXAMPLES / "rest_trigger.py", site.url, "user", "orders"]
@@ -106,13 +106,13 @@ def test_a_whole_schema_has_a_line_per_table_and_reruns_those_that_failed(site):
     started = site.rest("POST", "mappings/migration/trigger")
     group, tables = lines(started)
     assert group["status"] == "Partially failed"
-    assert tables == {"customers": "fail_field", "forgotten": "config_error", "invoices": "pass_clean"}
+    assert tables == {"customers": "fail_field", "forgotten": "fail_count", "invoices": "pass_clean"}
     assert site.tasks("migration", started["dag_run_id"])["reconcile[0]"]["rendered_map_index"] == "migration.customers"
 
     new.run("update Customers set name = 'a'")
     assert lines(site.rest("POST", f"groups/{group['id']}/rerun"))[1] == {
         "customers": "pass_clean",
-        "forgotten": "config_error",
+        "forgotten": "fail_count",
     }
 
 
@@ -122,7 +122,7 @@ def test_a_scheduled_run_waits_for_the_vendors_file(site):
     site.api("POST", "variables", {"key": "vendor_inbox", "value": str(inbox)})
     site.target.run("create table vendor_prices (sku varchar(10) primary key, price decimal(8, 2), file_date date)")
     install(site, "vendor_file", "reconcile_vendor_prices")
-    run = scheduled_run(site, "vendor_prices")
+    run = first_run(site, "vendor_prices")
     site.wait_for_state("reconcile_vendor_prices", run["dag_run_id"], "readiness", "deferred")
 
     day = site.api("GET", f"dags/reconcile_vendor_prices/dagRuns/{run['dag_run_id']}")["logical_date"][:10]
@@ -132,3 +132,30 @@ def test_a_scheduled_run_waits_for_the_vendors_file(site):
 
     run = site.ended(run["id"])
     assert (run["status"], run["counts"]["changed_cells"]) == ("fail_field", 1)
+
+
+def test_a_repair_waits_for_its_approver_and_an_answer_binds_to_one_plan(site):
+    dag_id = "repair_with_approval"
+    site.add_table("stock")
+    site.add_connection("warehouse_writer", site.target)
+    site.target.run("update stock set note = 'sentinel-cell' where id = 2", "delete from stock where id = 3")
+    install(site, dag_id, dag_id)
+    dag_run = site.trigger(dag_id, conf={"apply": True, "approvers": ["user"]})
+    question = f"dags/{dag_id}/dagRuns/{dag_run}/taskInstances/repair/-1/hitlDetails"
+
+    def answer(user, option):
+        site.wait_for_state(dag_id, dag_run, "repair", "awaiting_input")
+        return site.client(user).patch(f"/api/v2/{question}", json={"chosen_options": [option]}).status_code
+
+    assert answer("user", "Approve") == 403
+    assert "1 insert, 1 update" in site.api("GET", question)["body"]
+    assert answer("admin", "Reject") == 200
+    assert site.finish(dag_id, dag_run) == "failed"
+    assert site.open_keys("stock") == [2, 3]
+
+    site.clear(dag_id, dag_run, "repair")
+    assert answer("admin", "Approve") == 200
+    assert site.finish(dag_id, dag_run) == "success"
+    assert site.open_keys("stock") == []
+    assert site.target.run("select note from stock where id in (2, 3) order by id") == [("note 2",), ("note 3",)]
+    assert "sentinel-cell" not in site.task_logs(dag_id)

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 import pytest
-from airflow_reconcile.lifecycle.context import Sighting
 
+from airflow_reconcile.lifecycle.context import Sighting
 from airflow_reconcile.model.run import Run, utcnow
 from airflow_reconcile.provider.sightings import Seen, judge
 

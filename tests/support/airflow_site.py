@@ -5,7 +5,11 @@ from tests.support.airflow import Airflow
 TRAP = (
     "create table traps (name text primary key)",
     """create function trap(text) returns boolean volatile language plpgsql as $$ begin
-        if exists (select from traps where name = $1) then perform pg_sleep(900); end if; return true; end $$""",
+        if exists (select from traps where name = $1) then
+            perform set_config('application_name', 'trapped ' || $1, true), pg_sleep(900);
+        end if;
+        return true;
+    end $$""",
 )
 COLUMNS = "(id integer primary key, amount integer, note varchar(40), updated_at timestamp(6) null)"
 
@@ -47,7 +51,9 @@ class Site(Airflow):
 
     def trapped(self, name):
         """The server processes whose query on that table is asleep."""
-        asleep = f"select pid from pg_stat_activity where wait_event = 'PgSleep' and query like '%{name}_view%'"
+        asleep = (
+            f"select pid from pg_stat_activity where wait_event = 'PgSleep' and application_name = 'trapped {name}'"
+        )
         return {pid for (pid,) in self.source.run(asleep)}
 
     def open_keys(self, name):

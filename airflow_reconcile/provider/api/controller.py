@@ -32,7 +32,14 @@ class AirflowController:
 
     def declared(self) -> Sequence[Declared]:
         return [
-            Declared(manifest.name, dag.dag_id, dag.paused, manifest.definition, manifest.is_schema)
+            Declared(
+                manifest.name,
+                dag.dag_id,
+                dag.paused,
+                manifest.definition,
+                manifest.is_schema,
+                not manifest.param_prefix,
+            )
             for dag in catalogue.current_dags()
             for manifest, _ in dag.entries
         ]
