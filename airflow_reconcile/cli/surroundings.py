@@ -34,7 +34,7 @@ def open_store(url: str | None) -> Store:
 
 def _configured_store() -> str | None:
     """Reads `[reconcile]` as Airflow would. Importing Airflow takes seconds, so that is left for when it is needed."""
-    settings = _reconcile_section()
+    settings = reconcile_section()
     if not any(settings.get(name) for name in _NEEDING_AIRFLOW):
         return settings.get("store_url")
     with redirect_stdout(sys.stderr):
@@ -43,7 +43,7 @@ def _configured_store() -> str | None:
         return configured_url()
 
 
-def _reconcile_section() -> dict[str, str]:
+def reconcile_section() -> dict[str, str]:
     home = os.environ.get("AIRFLOW_HOME", "~/airflow")
     path = Path(os.path.expandvars(os.environ.get("AIRFLOW_CONFIG", f"{home}/airflow.cfg"))).expanduser()
     config = configparser.ConfigParser(strict=False)

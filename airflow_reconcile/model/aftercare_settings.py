@@ -1,14 +1,22 @@
-"""What happens after a verdict: repair and anomaly watching."""
+"""What happens after a verdict: repair, anomaly watching and retention."""
+
+from datetime import timedelta
 
 from pydantic import Field
 
-from airflow_reconcile.model.settings import Settings
+from airflow_reconcile.model.settings import Duration, Settings
 
 
 class RepairSettings(Settings):
-    max_rows: int = Field(100_000, ge=1)
-    delete_extra: bool = False
+    max_rows: int = Field(100_000, ge=1, description="A plan that would write more rows than this is refused")
+    delete_extra: bool = Field(False, description="Also delete the rows that only the target has")
 
 
 class AnomalySettings(Settings):
-    threshold: float = Field(0.5, gt=0)
+    threshold: float = Field(0.5, gt=0, description="How far from the 30-day mean, as a share of it")
+
+
+class Retention(Settings):
+    # A bare number is read as seconds, so `90` must not pass for 90 days.
+    older_than: Duration = Field(ge=timedelta(hours=1), le=timedelta(days=36_500))
+    archive: str | None = None  # a folder

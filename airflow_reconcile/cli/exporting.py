@@ -1,0 +1,75 @@
+"""`export`, `verify` and `diagnostics`."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from airflow_reconcile.cli.reports import print_json
+from airflow_reconcile.cli.surroundings import open_store, user
+from airflow_reconcile.cli.terminal import say
+from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.lifecycle.errors import NotFound
+from airflow_reconcile.lifecycle.exports import archive, auditor
+from airflow_reconcile.lifecycle.exports.diagnostics import diagnostics
+from airflow_reconcile.lifecycle.files import creating
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.store import browse_overview, groups, runs
+from airflow_reconcile.store.browse import Reach
+from airflow_reconcile.store.database import Store
+
+
+def export(arguments: Namespace) -> int:
+    with open_store(arguments.store) as store:
+        subject, is_group = _find(store, arguments.run)
+        path = output_path(arguments.output, f"reconcile-{subject}.zip")
+        with creating(path) as out:
+            digest = (auditor.export_group if is_group else auditor.export_run)(Desk(store), subject, user(), out)
+    if arguments.json:
+        print_json({"path": str(path), "digest": digest, "group_run_id" if is_group else "run_id": subject})
+    else:
+        say(f"Wrote {path}\nManifest digest: {digest}")
+    return 0
+
+
+def output_path(given: str | None, usual_name: str) -> Path:
+    path = Path(given or ".").expanduser()
+    path = path / usual_name if path.is_dir() else path
+    if path.exists():
+        raise Refusal(Family.OTHER, f"{path} already exists; give another name.")
+    if not path.parent.is_dir():
+        raise Refusal(Family.OTHER, f"There is no folder {path.parent}.")
+    return path
+
+
+def _find(store: Store, name: str) -> tuple[str, bool]:
+    """The id of a run or of a group run, and whether it is a group's."""
+    with store.read() as db:
+        if run := runs.get(db, name) or runs.latest(db, name):
+            return run.id, False
+        if groups.get(db, name):
+            return name, True
+        if name and (ids := browse_overview.group_run_ids(db, Reach(), browse_overview.GroupFilter(name=name)).items):
+            return ids[0], True
+    raise NotFound(f"The store has no run, mapping or group {name!r}. `airflow-reconcile runs` lists them.")
+
+
+def verify(arguments: Namespace) -> int:
+    found = archive.verify(Path(arguments.export).expanduser(), arguments.digest)
+    if arguments.json:
+        print_json({"intact": not found.problems, **found._asdict()})
+    elif found.problems:
+        say("\n".join(found.problems))
+    else:
+        say(f"All {found.files:,} files are as they were exported.\nManifest digest: {found.digest}")
+        if not arguments.digest:
+            say("Compare that with the digest logged on the run, or pass it as --digest, to rule out a forgery.")
+    return int(bool(found.problems))
+
+
+def print_diagnostics(arguments: Namespace) -> int:
+    with open_store(arguments.store) as store:
+        run_id, is_group = _find(store, arguments.run)
+        if is_group:
+            raise Refusal(Family.OTHER, "Diagnostics are of one run, and that is a group.")
+        print(json.dumps(diagnostics(store, run_id), indent=2))
+    return 0

@@ -1,0 +1,41 @@
+"""`purge`: removes old runs, or a mapping's whole history."""
+
+from argparse import Namespace
+
+from airflow_reconcile.cli.reports import checking_arguments, print_json
+from airflow_reconcile.cli.surroundings import open_store, reconcile_section, user
+from airflow_reconcile.cli.terminal import say
+from airflow_reconcile.lifecycle import retention
+from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.model.aftercare_settings import Retention
+from airflow_reconcile.model.errors import Family, Refusal
+
+
+def purge(arguments: Namespace) -> int:
+    rule = _retention(arguments)
+    with open_store(arguments.store) as store:
+        if rule:
+            purged = retention.purge(Desk(store), rule, user(), arguments.mapping, arguments.dry_run)
+        else:
+            purged = retention.clear_history(Desk(store), arguments.mapping, user(), arguments.reason)
+    archives = list(map(str, purged.archives))
+    if arguments.json:
+        print_json({"runs": purged.runs, "archives": archives, "dry_run": arguments.dry_run})
+    else:
+        done = f"Runs {'that would be removed' if arguments.dry_run else 'removed'}: {purged.runs:,}."
+        say("\n".join([*(f"Archived to {path}" for path in archives), done]))
+    return 0
+
+
+def _retention(arguments: Namespace) -> Retention | None:
+    """None if a history is to be cleared."""
+    if arguments.clear_history:
+        others = arguments.older_than or arguments.archive or arguments.dry_run
+        if others or not (arguments.mapping and arguments.reason):
+            raise Refusal(Family.OTHER, "--clear-history needs --mapping and --reason, and takes no other choices.")
+        return None
+    configured = reconcile_section()
+    if not (age := arguments.older_than or configured.get("retention")):
+        raise Refusal(Family.OTHER, "Retention is off. Give --older-than, such as 90d, or set [reconcile] retention.")
+    with checking_arguments():
+        return Retention(older_than=age, archive=arguments.archive or configured.get("archive") or None)

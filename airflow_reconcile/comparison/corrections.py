@@ -1,0 +1,188 @@
+"""What would make the target agree on the keys of a recheck: a workspace table with a row per write.
+
+It has `n`, `key`, `kind`, `version` and `match` (the target's row, as its writer spells it); and for the pair at place
+N, `setsN`, the text to stage `newN` with its `classN`, the `oldN` text, and the source's `wireN` and `kindN`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from airflow_reconcile.comparison import lookup, referee
+from airflow_reconcile.comparison.diff import stage_keys
+from airflow_reconcile.comparison.findings import Diff
+from airflow_reconcile.comparison.layout import Pair, relaxed
+from airflow_reconcile.comparison.local_sql import LocalSql
+from airflow_reconcile.comparison.origin import Origin
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.side import Side
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.engines.dialect import INEXACT, Cell
+from airflow_reconcile.engines.writing.base import HEAD, Unfit, Writer
+from airflow_reconcile.model.repair import Change, Writes
+from airflow_reconcile.model.results import MASKED, Mismatch
+from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Form, Kind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_ROWS_AT_ONCE = 5000
+_INSERT, _DELETE = f"'{Mismatch.MISSING_IN_TARGET}'", f"'{Mismatch.MISSING_IN_SOURCE}'"
+
+
+@dataclass(frozen=True)
+class Corrections:
+    sides: Sides
+    table: str
+
+    @classmethod
+    def of(cls, diff: Diff, writer: type[Writer], delete_extra: bool) -> Self:
+        """Call it within `Comparison.on_sides`, after a recheck that found differences."""
+        assert diff.scans is not None
+        sides, (source, target) = diff.sides, diff.scans
+        columns = []
+        for place in range(len(sides.layout.pairs)):
+            sets = f"(kind = {_INSERT} or differs{place})"
+            # A row that is there is found by its key as the target holds it.
+            own_key = (f"target{place}", f"t.class{place}") if place < len(source.keys) else ("null", "null")
+            columns += [
+                f"{sets} as sets{place}, target{place} as old{place}, wire{place}, kind{place}",
+                f"case when {sets} then s.new{place} else {own_key[0]} end as new{place}",
+                f"case when {sets} then kind{place} else {own_key[1]} end as class{place}",
+            ]
+        version = "coalesce(source_digest, '') || '/' || coalesce(target_digest, '')"
+        select = (
+            f"select row_number() over (order by try_cast(key ->> 0 as double) nulls last, key) as n, key, kind, "
+            f"{version} as version, t.match, {', '.join(columns)} from {diff.table} "
+            f"left join ({_sources(sides, source)}) s using (key) left join ({_targets(target, writer)}) t using (key)"
+        )
+        made = cls(sides, sides.workspace.keep(select + ("" if delete_extra else f" where kind <> {_DELETE}")))
+        made._spare_filtered_rows()
+        return made
+
+    def _spare_filtered_rows(self) -> None:
+        """A row that the source's filter hides is not an extra one."""
+        sides, origin = self.sides, self.sides.source.origin
+        extras = f"select key from {self.table} where kind = {_DELETE}"
+        if origin.table.where is None or not sides.workspace.rows(f"{extras} limit 1"):
+            return
+        keys = stage_keys(sides, [key for (key,) in sides.workspace.rows(extras)])
+        unfiltered = Origin("source", origin.table.model_copy(update={"where": None}), origin.session)
+        scan = lookup.rows_of(Side(unfiltered, sides.layout), keys, None)
+        present = f"select {lookup.key_json(scan.key_texts)}{scan.tail}"
+        sides.workspace.rows(f"delete from {self.table} where kind = {_DELETE} and key in ({present})")
+
+    def keep_only(self, planned: Sequence[Change]) -> None:
+        """Drops each row of which either side has changed since it was planned."""
+        import pyarrow as pa
+
+        arrow = pa.table({name: [getattr(change, name) for change in planned] for name in ("key", "version")})
+        same = "select 1 from arrow where arrow.key = own.key and arrow.version = own.version"
+        self.sides.workspace.rows(f"delete from {self.table} own where not exists ({same})", arrow)
+
+    @property
+    def writes(self) -> Writes:
+        counts = dict(self.sides.workspace.rows(f"select kind, count(*) from {self.table} group by kind"))
+        inserts, deletes, updates = (counts.get(kind, 0) for kind in Mismatch)
+        return Writes(inserts=inserts, updates=updates, deletes=deletes)
+
+    @property
+    def changed_places(self) -> list[int]:
+        flags = [f"bool_or(sets{place})" for place in range(len(self.sides.layout.pairs))]
+        [row] = self.sides.workspace.rows(f"select {', '.join(flags)} from {self.table} where kind <> {_INSERT}")
+        return [place for place, changed in enumerate(row) if changed]
+
+    def changes(self) -> Iterator[list[Change]]:
+        layout, literal = self.sides.layout, self.sides.source.local.literal
+        members = []
+        for place, pair in enumerate(layout.pairs):
+            is_key = place < len(layout.keys)
+            hidden = pair.masked or (self.sides.mapping.evidence == "keys" and not is_key)
+            texts = f"{literal(MASKED)}, {literal(MASKED)}" if hidden else f"new{place}, old{place}"
+            name = literal(json.dumps(pair.target.column.name) + ":")
+            shown = "true" if is_key else f"sets{place} or kind = {_DELETE}"
+            members.append(f"case when {shown} then {name} || cast(to_json([{texts}]) as varchar) end")
+        cells = f"'{{' || concat_ws(',', {', '.join(members)}) || '}}'"
+        select = f"select key, kind, version, {cells} from {self.table} order by n"
+        return (list(map(Change._make, chunk)) for chunk in self.sides.workspace.chunks(select, _ROWS_AT_ONCE))
+
+    def stage(self, writer: Writer) -> None:
+        """Refuses unless every value reads back from the target's types as equal, by the comparison's own rules."""
+        workspace, pairs = self.sides.workspace, self.sides.layout.pairs
+        writer.stage(self._batches())
+        held = workspace.new_table(["bigint", *[writer.held_type] * len(pairs)])
+        for batch in writer.read_back():
+            workspace.append(held, batch)
+        local, readings, losses = LocalSql(workspace), [], []
+        for place, pair in enumerate(pairs):
+            cell = replace(pair.target, column=writer.held(pair.target.column), sql=f"r{place + 1}")
+            readings += [f"{local.wire(relaxed(cell, pair.rule))} as w{place}, {local.storage_class(cell)} as k{place}"]
+            losses.append(f"bool_or(case when sets{place} then {_is_lost(local, pair, place)} end)")
+        read = f"select r0 as n, {', '.join(readings)} from {held}"
+        [lost] = workspace.rows(f"select {', '.join(losses)} from {self.table} left join ({read}) using (n)")
+        workspace.drop(held)
+        if any(lost):
+            raise Unfit([pair.target.column for pair, is_lost in zip(pairs, lost, strict=True) if is_lost])
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        places = range(len(self.sides.layout.pairs))
+        sets = f"concat({', '.join(f'sets{place}::int' for place in places)})"
+        head = [f"{sql} as {name}" for sql, name in zip(("n", "kind", sets, "match"), HEAD, strict=True)]
+        cells = [f"{name}{place}::varchar as {name}{place}" for name in ("new", "class") for place in places]
+        with self.sides.workspace.cursor() as cursor:
+            yield from cursor.sql(f"select {', '.join(head + cells)} from {self.table}").to_arrow_reader(_ROWS_AT_ONCE)
+
+
+def _is_lost(local: LocalSql, pair: Pair, place: int) -> str:
+    ours, theirs = (f"wire{place}", f"kind{place}"), (f"w{place}", f"k{place}")
+    differs = (
+        f"{ours[0]} is distinct from {theirs[0]}" if pair.target.exact else referee.differs(local, pair, ours, theirs)
+    )
+    return differs if pair.target.column.nullable else f"(({differs}) or new{place} is null)"
+
+
+def _sources(sides: Sides, scan: Scan) -> str:
+    local = scan.dialect
+    assert isinstance(local, LocalSql)
+    columns = [
+        f"{_to_write(local, cell, pair.target)} as new{place}, {local.wire(relaxed(cell, pair.rule))} as wire{place}, "
+        f"{local.storage_class(cell)} as kind{place}"
+        for place, (pair, cell) in enumerate(zip(sides.layout.pairs, scan.cells, strict=True))
+    ]
+    return f"select {lookup.key_json(scan.key_texts)} as key, {', '.join(columns)}{scan.tail}"
+
+
+def _targets(scan: Scan, writer: type[Writer]) -> str:
+    local = scan.dialect
+    assert isinstance(local, LocalSql)
+    match = local.encode_texts([(writer.read_text(local, cell), True) for cell in scan.cells])
+    classes = ", ".join(f"{local.storage_class(cell)} as class{place}" for place, cell in enumerate(scan.keys))
+    return f"select {lookup.key_json(scan.key_texts)} as key, {match} as match, {classes}{scan.tail}"
+
+
+def _to_write(local: LocalSql, source: Cell, target: Cell) -> str:
+    """The source's value, as canonical text of the target's kind and in its zone."""
+    text = _unrelaxed(local, source)
+    if target.empty_is_null and target.kind in TEXTUAL and not target.column.nullable:
+        return f"coalesce({text}, '')"
+    if target.form is Form.UUID and target.kind is Kind.BINARY:
+        return rf"'\x' || replace({text}, '-', '')"
+    if target.form is Form.UUID and target.column.type.endswith("(32)"):
+        return f"replace({text}, '-', '')"
+    if not target.zone:
+        return text
+    ordinary = rf"regexp_full_match({text}, '[1-9]\d{{3}}-\d\d-\d\d [\d:.]+') and {text} < '9999-12-31'"
+    wall_clock = f"(cast(left({text}, 19) as timestamp) at time zone 'UTC') at time zone {local.literal(target.zone)}"
+    return f"case when {ordinary} then try(cast({wall_clock} as varchar)) || substr({text}, 20) else {text} end"
+
+
+def _unrelaxed(local: LocalSql, cell: Cell) -> str:
+    if cell.kind in FLOATS and (cell.exact or cell.partner in (Kind.INTEGER, Kind.BOOLEAN)):
+        return local.wire(replace(cell, exact=True))
+    if cell.kind in FLOATS or (cell.kind is Kind.DYNAMIC and cell.form is Form.TEXT):
+        return local.own_text(cell)
+    text = local.wire(replace(cell, trim=False, ignore_case=False, exact=cell.exact and cell.form is Form.NUMBER))
+    return f"ltrim({text}, '{INEXACT}')" if cell.kind is Kind.DYNAMIC and cell.form is Form.NUMBER else text

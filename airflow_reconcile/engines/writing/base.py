@@ -1,0 +1,249 @@
+"""Stages a repair's rows in a temporary table of the target's own types, then writes them with three statements.
+
+Each statement joins the stage to the target on the key, and on one text that spells the row as it was read. So a
+collation cannot make `Key` of `key`, and a row that has changed since matches nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from airflow_reconcile.engines.dialect import AS_TEXT, Cell, Dialect, fetched_as_text
+from airflow_reconcile.engines.endpoint import Endpoint
+from airflow_reconcile.engines.session import Session, explain, select_list
+from airflow_reconcile.model.errors import Family, ReconcileError, Refusal
+from airflow_reconcile.model.repair import Writes
+from airflow_reconcile.model.results import Mismatch
+from airflow_reconcile.model.schema import Column, Kind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# The target's columns and the user's filter are left unqualified, so the stage's names must be unlike any of theirs.
+STAGE = "_reconcile_stage"
+NUMBER, KIND, SETS, MATCH = HEAD = ("_reconcile_n", "_reconcile_kind", "_reconcile_sets", "_reconcile_match")
+_READ_AT_ONCE = 5000
+
+
+def staged(place: int) -> str:
+    return f"_reconcile_{place}"
+
+
+class Unfit(Refusal):
+    """A value would not arrive in its column as it is."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        listed = ", ".join(f"'{column.name}' ({column.type})" for column in columns[:10])
+        super().__init__(
+            Family.ENGINE_REQUIREMENT,
+            f"The target's column {listed} cannot hold every source value without loss. Nothing was written. "
+            "Widen the column, relax its comparison, or accept those differences.",
+        )
+
+
+@dataclass(frozen=True)
+class Target:
+    name: Sequence[str]
+    keys: tuple[Cell, ...]
+    values: tuple[Cell, ...]
+    conditions: tuple[str, ...]  # the side's filters
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        return self.keys + self.values
+
+
+class Writer:
+    """One connection. Nothing that it does lasts unless `write` commits."""
+
+    identity_sql: ClassVar[str | None] = None  # names the database; a file's path does where there is none
+    schema_sql: ClassVar[str] = "select 'main'"  # of a table whose name gives none
+    row_locks: ClassVar[str] = ""
+    dialect_for_filters: ClassVar[Dialect | None] = None
+    held_type: ClassVar[str] = "varchar"  # of the cells that `read_back` gives
+
+    def __init__(self, reader: Session, endpoint: Endpoint, target: Target) -> None:
+        self.reader, self.endpoint, self.target, self.dialect = reader, endpoint, target, reader.dialect
+        self.connection: Any = None
+
+    # What an engine implements.
+
+    def connect(self, writable: bool) -> Any:
+        """A DB-API connection in UTC. One that is not `writable` still takes temporary tables."""
+        raise NotImplementedError
+
+    def load(self, batches: Iterator[pa.RecordBatch]) -> None:
+        """Makes STAGE. A batch has HEAD, then each cell's canonical text, then each cell's Kind."""
+        raise NotImplementedError
+
+    def why_not_a_table(self) -> str | None:
+        """What the target is, unless it is a table whose writes can be rolled back."""
+        raise NotImplementedError
+
+    # What an engine may change.
+
+    def cascades(self) -> list[str]:
+        """The tables that a delete from the target would change."""
+        return []
+
+    def generated(self) -> set[str]:
+        return set()
+
+    def begin(self) -> None:
+        self.run("begin")
+
+    def same_key(self, cell: Cell, other: str) -> str | None:
+        """Lets the database use an index. It may match more rows than the exact key does, never fewer."""
+        return None if cell.kind in (Kind.JSON, Kind.OTHER) else f"{cell.sql} is not distinct from {other}"
+
+    def row_text(self, fields: Sequence[tuple[Column, str]]) -> str:
+        return self.dialect.encode_texts([(self.dialect.text(column, sql), True) for column, sql in fields])
+
+    @staticmethod
+    def read_text(local: Any, cell: Cell) -> str:
+        """Workspace SQL for a cell that was read, spelled as `row_text` spells it."""
+        return cell.sql if AS_TEXT in cell.column.traits else str(local.text(cell.column, cell.sql))
+
+    def held(self, column: Column) -> Column:
+        return fetched_as_text(column)
+
+    def delete(self, match: str) -> int:
+        return self.run(f"delete from {self.table} using {STAGE} where {match}")
+
+    def update(self, assignments: Sequence[str], match: str) -> int:
+        return self.run(f"update {self.table} set {', '.join(assignments)} from {STAGE} where {match}")
+
+    def insert(self, columns: str, select: str) -> int:
+        """Leaves out a row that a unique constraint has no room for."""
+        raise NotImplementedError
+
+    def run(self, sql: str) -> int:
+        """Returns the number of rows that it touched."""
+        return int(self.execute(sql).rowcount)
+
+    def execute(self, sql: str) -> Any:
+        cursor = self.connection.cursor()
+        cursor.execute(sql)
+        return cursor
+
+    @cached_property
+    def table(self) -> str:
+        return ".".join(map(self.dialect.quote, self.target.name))
+
+    # What callers use.
+
+    @contextmanager
+    def opened(self, writable: bool) -> Iterator[None]:
+        try:
+            self.connection = self.connect(writable)
+            yield
+        except ReconcileError:
+            raise
+        except Exception as error:  # dropped, since it may hold a password or a value
+            raise self._explained(error) from None
+        finally:
+            with suppress(Exception):
+                self.connection.close()
+
+    def _explained(self, error: Exception) -> ReconcileError:
+        if not any(kind.__name__ == "IntegrityError" for kind in type(error).__mro__):
+            return explain(self.reader.diagnose(error), self.endpoint)
+        return rolled_back("A constraint of the target rejected a row", self.endpoint.scrub(str(error))[:1000])
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return list(self.execute(sql).fetchall())
+
+    def stage(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self.load(batches)
+        key = self.row_text([(cell.column, staged(place)) for place, cell in enumerate(self.target.keys)])
+        self.run(f"update {STAGE} set {MATCH} = {key} where {KIND} = '{Mismatch.MISSING_IN_TARGET}'")
+
+    def read_back(self) -> Iterator[pa.RecordBatch]:
+        """The staged rows as the target's types hold them: a row's number, then its cells."""
+        import pyarrow as pa
+
+        cells = [self.held_sql(cell.column, staged(place)) for place, cell in enumerate(self.target.cells)]
+        for chunk in self.chunks(f"{select_list([NUMBER, *cells])} from {STAGE}"):
+            numbers, *columns = zip(*chunk, strict=True)
+            arrays = [pa.array(numbers, pa.int64()), *map(self.held_array, columns)]
+            yield pa.record_batch(arrays, names=[f"r{index}" for index in range(len(arrays))])
+
+    def held_sql(self, column: Column, sql: str) -> str:
+        return self.dialect.text(column, sql)
+
+    def held_array(self, values: Sequence[Any]) -> pa.Array:
+        import pyarrow as pa
+
+        return pa.array(values, pa.string())
+
+    def chunks(self, sql: str) -> Iterator[Sequence[Sequence[Any]]]:
+        cursor = self.execute(sql)
+        while chunk := cursor.fetchmany(_READ_AT_ONCE):
+            yield chunk
+
+    def write(self, changed_places: Iterable[int], checkpoint: Callable[[], None]) -> Writes:
+        """In one transaction. Deletes come first, and make room for inserts. `checkpoint` may raise, to roll back."""
+        generated = self.generated()
+        cells = {place: cell for place, cell in enumerate(self.target.cells) if cell.column.name not in generated}
+        assignments = [
+            f"{cell.sql} = case when substr({SETS}, {place + 1}, 1) = '1' then {staged(place)} else {cell.sql} end"
+            for place in changed_places
+            if (cell := cells.get(place))
+        ]
+        self.begin()
+        deletes = self._one_row_each(Mismatch.MISSING_IN_SOURCE, self.delete)
+        checkpoint()
+        updates = assignments and self._one_row_each(Mismatch.CHANGED, lambda match: self.update(assignments, match))
+        checkpoint()
+        inserts = self._insert_absent(cells)
+        checkpoint()
+        self.run("commit")
+        return Writes(inserts=inserts, updates=updates or 0, deletes=deletes)
+
+    def _match(self, kind: Mismatch) -> str:
+        target = self.target
+        spelled = target.keys if kind is Mismatch.MISSING_IN_TARGET else target.cells
+        conditions = [
+            f"{KIND} = '{kind}'",
+            *(self.same_key(cell, staged(place)) for place, cell in enumerate(target.keys)),
+            f"{MATCH} = {self.row_text([(cell.column, cell.sql) for cell in spelled])}",
+            *target.conditions,
+        ]
+        return " and ".join(filter(None, conditions))
+
+    def _matching(self, kind: Mismatch) -> list[int]:
+        """A staged row's number, once for each row of the target that it matches. Those rows stay locked."""
+        if not self.rows(f"select 1 from {STAGE} where {KIND} = '{kind}' limit 1"):
+            return []
+        select = f"select {NUMBER} from {STAGE}, {self.table} where {self._match(kind)}{self.row_locks}"
+        return [number for (number,) in self.rows(select)]
+
+    def _one_row_each(self, kind: Mismatch, statement: Callable[[str], int]) -> int:
+        matched = self._matching(kind)
+        if len(matched) > len(set(matched)) or (matched and statement(self._match(kind)) > len(matched)):
+            raise rolled_back("A write would have touched more than one row of the target")
+        return len(matched)
+
+    def _insert_absent(self, cells: dict[int, Cell]) -> int:
+        kind = Mismatch.MISSING_IN_TARGET
+        if arrived := self._matching(kind):
+            self.run(f"delete from {STAGE} where {NUMBER} in ({', '.join(map(str, arrived))})")
+        select = f"select {', '.join(map(staged, cells))} from {STAGE} where {KIND} = '{kind}' order by {NUMBER}"
+        if not self.rows(f"{select} limit 1"):
+            return 0
+        inserted = self.insert(", ".join(cell.sql for cell in cells.values()), select)
+        if len(self._matching(kind)) < inserted:  # so every repair would insert them once more
+            raise rolled_back("Inserted rows fell outside the target's filter, or were given another key")
+        return inserted
+
+
+def rolled_back(why: str, detail: str | None = None) -> Refusal:
+    return Refusal(Family.OTHER, f"{why}, so the whole repair was rolled back.", detail)
+
+
+def rows_of(batch: pa.RecordBatch, columns: int | None = None) -> Iterator[tuple[Any, ...]]:
+    return zip(*(column.to_pylist() for column in batch.columns[:columns]), strict=True)

@@ -1,0 +1,125 @@
+"""Writing to PostgreSQL. All of it is one transaction, so that a connection pooler can lose none of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.engines.dialect import Cell
+from airflow_reconcile.engines.postgres import connect
+from airflow_reconcile.engines.session import APPLICATION_NAME
+from airflow_reconcile.engines.writing.base import HEAD, NUMBER, STAGE, Unfit, Writer, rows_of, staged
+from airflow_reconcile.model.schema import Column, Kind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_TEXTS = "_reconcile_texts"
+_SETTINGS = {
+    "application_name": APPLICATION_NAME,
+    "lock_timeout": "60s",
+    "client_encoding": "UTF8",
+    "timezone": "UTC",
+    "datestyle": "ISO",
+    "intervalstyle": "postgres",
+    "extra_float_digits": 3,
+    "bytea_output": "hex",
+    "jit": "off",
+    "row_security": "off",
+}
+
+
+class PostgresWriter(Writer):
+    identity_sql = "select extract(epoch from pg_postmaster_start_time())::text, current_database()"
+    schema_sql = "select current_schema()"
+    row_locks = " for update"
+
+    def connect(self, writable: bool) -> Any:
+        from psycopg.rows import tuple_row
+
+        connection = connect(self.endpoint)
+        connection.autocommit, connection.prepare_threshold, connection.row_factory = True, None, tuple_row
+        settings = {**_SETTINGS, "statement_timeout": min(int(self.reader.timeout.total_seconds() * 1000), 2**31 - 1)}
+        connection.execute("begin; " + "".join(f"set local {name} = '{value}'; " for name, value in settings.items()))
+        return connection
+
+    def begin(self) -> None:
+        self.run(f"analyze {STAGE}")
+
+    @property
+    def _oid(self) -> str:
+        return f"{self.dialect.literal(self.table)}::regclass"
+
+    def why_not_a_table(self) -> str | None:
+        [(kind,)] = self.rows(f"select relkind::text from pg_class where oid = {self._oid}")
+        return {"r": None, "p": None, "f": "a foreign table"}.get(kind, "a view")
+
+    def cascades(self) -> list[str]:
+        rows = self.rows(
+            "select distinct conrelid::regclass::text from pg_constraint where confdeltype in ('c', 'n', 'd') "
+            f"and confrelid in (select {self._oid} union select relid from pg_partition_tree({self._oid}))"
+        )
+        return [name for (name,) in rows]
+
+    def generated(self) -> set[str]:
+        rows = self.rows(f"select attname::text from pg_attribute where attrelid = {self._oid} and attgenerated <> ''")
+        return {name for (name,) in rows}
+
+    def load(self, batches: Iterator[pa.RecordBatch]) -> None:
+        import psycopg
+        import pyarrow.compute as pc
+
+        casts = {cell.column: _cast(cell.column, staged(place)) for place, cell in enumerate(self.target.cells)}
+        names = [*HEAD[1:], *map(staged, range(len(casts)))]
+        self.run(f"create temp table {_TEXTS} ({NUMBER} int, {' text, '.join(names)} text) on commit drop")
+        with self.connection.cursor().copy(f"copy {_TEXTS} from stdin") as copy:
+            for batch in batches:
+                for place in range(len(HEAD), len(names) + 1):  # COPY would refuse a NUL without naming its column
+                    marked = pc.replace_substring(batch.column(place), "\0", "\N{REPLACEMENT CHARACTER}")
+                    batch = batch.set_column(place, str(place), marked)
+                for row in rows_of(batch, len(names) + 1):
+                    copy.write_row(row)
+        typed = [f"{cast} as {staged(place)}" for place, cast in enumerate(casts.values())]
+        try:
+            with self.connection.transaction():
+                self.run(
+                    f"create temp table {STAGE} on commit drop as select {', '.join([*HEAD, *typed])} from {_TEXTS}"
+                )
+        except psycopg.DataError:
+            raise Unfit([column for column, cast in casts.items() if self._fails(cast)]) from None
+
+    def _fails(self, cast: str) -> bool:
+        import psycopg
+
+        try:
+            with self.connection.transaction():
+                self.run(f"select count({cast}) from {_TEXTS}")
+        except psycopg.DataError:
+            return True
+        return False
+
+    def chunks(self, sql: str) -> Iterator[Sequence[Sequence[Any]]]:
+        with self.connection.cursor("staged") as cursor:
+            cursor.execute(sql)
+            while chunk := cursor.fetchmany(5000):
+                yield chunk
+
+    def same_key(self, cell: Cell, other: str) -> str | None:
+        # No index serves IS NOT DISTINCT FROM. With a NULL among the keys, the row's text alone is joined on.
+        if not super().same_key(cell, other) or self.rows(f"select 1 from {STAGE} where {other} is null limit 1"):
+            return None
+        return f"{cell.sql} = {other}"
+
+    def insert(self, columns: str, select: str) -> int:
+        deferrable = self.rows(f"select 1 from pg_index where indrelid = {self._oid} and not indimmediate")
+        skipping = "" if deferrable else " on conflict do nothing"  # which such a constraint does not allow
+        return self.run(f"insert into {self.table} ({columns}) overriding system value {select}{skipping}")
+
+
+def _cast(column: Column, text: str) -> str:
+    plain = f"cast({text} as {column.type})"
+    if column.kind is not Kind.JSON or column.type in ("json", "jsonb"):
+        return plain
+    document = f"""('{{"v":' || {text} || '}}')::json"""  # an array or a composite
+    converted = f"(select v from json_to_record({document}) as record(v {column.type}))"
+    return rf"case when {text} ~ '^[[]-?[0-9]+:' then {plain} else {converted} end"

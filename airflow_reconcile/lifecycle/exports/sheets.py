@@ -1,0 +1,71 @@
+"""Evidence as a table with a line per cell: CSV for a spreadsheet, and Parquet, which is exact."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TextIO
+
+from airflow_reconcile.model.issues import Evidence
+from airflow_reconcile.model.results import Mismatch
+
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r\n]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+class Line(NamedTuple):
+    key: list[str | None]
+    difference: str
+    state: str
+    copies: int
+    column: str | None
+    source: str | None
+    target: str | None
+    # What an empty cell cannot say: "value", "NULL", "no row" or "not kept".
+    source_is: str
+    target_is: str
+
+
+def lines(rows: Iterable[Evidence]) -> Iterator[Line]:
+    for row in rows:
+        cells: dict[str | None, tuple[str | None, str | None]] = {**(row.cells or {})}  # type: ignore[dict-item]
+        for column, (ours, theirs) in (cells or dict.fromkeys(row.columns or [None], (None, None))).items():
+            sides = (ours, Mismatch.MISSING_IN_SOURCE), (theirs, Mismatch.MISSING_IN_TARGET)
+            source_is, target_is = (
+                "no row" if row.kind is absent else "not kept" if not cells else "NULL" if text is None else "value"
+                for text, absent in sides
+            )
+            yield Line(row.key, row.kind, row.state, row.copies, column, ours, theirs, source_is, target_is)
+
+
+def inert(text: str | None) -> str:
+    """An apostrophe keeps a spreadsheet from running the cell. Dropping one leading apostrophe gives the value."""
+    text = text or ""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def write_csv(rows: Iterable[Evidence], key_names: Sequence[str], out: TextIO) -> None:
+    out.write("\N{BYTE ORDER MARK}")  # or Excel reads it in the local code page
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow([*(f"key: {name}" for name in key_names or ["row digest"]), *Line._fields[1:]])
+    for key, *rest in lines(rows):
+        parts = ["(NULL)" if part is None else part for part in key]
+        writer.writerow([inert(None if cell is None else str(cell)) for cell in (*parts, *rest)])
+
+
+def as_csv(rows: Iterable[Evidence], key_names: Sequence[str]) -> bytes:
+    out = io.StringIO(newline="")
+    write_csv(rows, key_names, out)
+    return out.getvalue().encode()
+
+
+def as_parquet(rows: Iterable[Evidence], key_names: Sequence[str]) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = dict.fromkeys(Line._fields, pa.string()) | {"key": pa.list_(pa.string()), "copies": pa.int64()}
+    schema = pa.schema(types, metadata={"key": json.dumps(list(key_names))})
+    out = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist([line._asdict() for line in lines(rows)], schema), out)
+    return out.getvalue()

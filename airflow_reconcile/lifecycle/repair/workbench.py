@@ -1,0 +1,125 @@
+"""What planning and applying share: the open comparison, the corrections, and a checked way into the target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from airflow_reconcile.comparison.corrections import Corrections
+from airflow_reconcile.comparison.findings import Diff
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.comparison.side import Selection
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.engines.endpoint import Endpoint, locate
+from airflow_reconcile.engines.registry import open_session
+from airflow_reconcile.engines.session import Session, split_name
+from airflow_reconcile.engines.writing.base import Target, Writer
+from airflow_reconcile.engines.writing.registry import WRITERS
+from airflow_reconcile.lifecycle.context import Context
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.repair import Writes
+from airflow_reconcile.model.results import ROLES
+
+_INSTEAD = "Correct the rows at their origin, or hand the keys to the replication tool with a hook."
+
+
+def refuse_uninvertible(mapping: TableMapping) -> None:
+    """Where a row of the comparison is not simply a row of a table, what to write cannot be known."""
+    computed = [name for name, rule in mapping.columns.items() if rule.source_sql or rule.target_sql]
+    problems = [f"column '{name}' is transformed" for name in computed]
+    for role in ROLES:
+        side = getattr(mapping, role)
+        problems += [f"the {role} is a query"] * bool(side.query) + [f"the {role} is an SCD table"] * bool(side.scd)
+        problems += [f"the {role} is pinned with `as_of`"] * (side.as_of is not None)
+    problems += ["the target is a file"] * bool(mapping.target.path)
+    if problems:
+        raise _unwritable(problems[0])
+
+
+def _unwritable(why: str) -> Refusal:
+    return Refusal(Family.ENGINE_REQUIREMENT, f"A repair cannot write to this target: {why}. {_INSTEAD}")
+
+
+def keys_of(diff: Diff) -> list[str]:
+    """All of them, whatever `issue_limit` is."""
+    return [key for (key,) in diff.sides.workspace.rows(f"select key from {diff.table}")] if diff.keys else []
+
+
+@dataclass
+class Workbench:
+    ctx: Context
+    left_out: tuple[str, ...]
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.ctx.comparison(self.left_out)
+
+    @property
+    def writer_class(self) -> type[Writer]:
+        engine = self.comparison.session("target").engine
+        if engine not in WRITERS:
+            raise _unwritable(f"it is on {engine}, not on PostgreSQL, MySQL, MariaDB, SQLite or DuckDB")
+        return WRITERS[engine]
+
+    def corrections(self, keys: Iterable[str], delete_extra: bool, by_hook: bool) -> tuple[Diff, Corrections | None]:
+        """Reads the keys afresh on both sides."""
+        writer = Writer if by_hook else self.writer_class
+        diff = self.comparison.recheck(keys)
+        return diff, self.comparison.on_sides(
+            lambda _: Corrections.of(diff, writer, delete_extra)
+        ) if diff.keys else None
+
+    @contextmanager
+    def writer(self, writes: Writes, writable: bool) -> Iterator[Writer]:
+        """Through `write_conn_id`, or else the target's own connection. Refuses a target that is unsafe to write."""
+        reader, kind = self.comparison.session("target"), self.writer_class
+        target = self.comparison.on_sides(lambda sides: _target(sides, kind))
+        endpoint = self._endpoint(reader, kind)
+        writer = kind(reader, endpoint, target)
+        with writer.opened(writable):
+            if what := writer.why_not_a_table():
+                raise _unwritable(f"it is {what}")
+            if tables := writes.deletes and writer.cascades():
+                message = f"Deleting from the target would cascade to {', '.join(tables)}. Repair without deletes."
+                raise Refusal(Family.OTHER, message)
+            yield writer
+
+    def _endpoint(self, reader: Session, kind: type[Writer]) -> Endpoint:
+        mapping, source = self.ctx.mapping, self.comparison.session("source")
+        of_target = _database(reader, kind)
+        of_source = _database(source, kind) if source.engine == reader.engine else None
+        if of_source == of_target and self.comparison.on_sides(lambda sides: _are_one_table(sides, kind)):
+            raise Refusal(Family.OBJECT, "The target is the source table itself, and a repair never writes to that.")
+        if not mapping.write_conn_id:
+            return reader.endpoint
+        endpoint = locate(mapping.write_conn_id, None, self.ctx.resolver)
+        with open_session(endpoint, mapping.statement_timeout) as session:
+            reached = _database(session, kind) if session.engine == reader.engine else None
+        if reached != of_target:
+            where = "the source's database" if reached and reached == of_source else "another database"
+            raise Refusal(
+                Family.OBJECT, f"`write_conn_id` '{mapping.write_conn_id}' leads to {where}, not the target's."
+            )
+        return endpoint
+
+
+def _target(sides: Sides, kind: type[Writer]) -> Target:
+    side = sides.target
+    conditions = side.at_origin(Selection(), kind.dialect_for_filters).conditions
+    return Target(split_name(side.origin.table.table or ""), side.keys, side.values, conditions)
+
+
+def _database(session: Session, kind: type[Writer]) -> object:
+    if kind.identity_sql:
+        return session.rows(kind.identity_sql)
+    return Path(session.endpoint.database or session.endpoint.host or "").expanduser().resolve()
+
+
+def _are_one_table(sides: Sides, kind: type[Writer]) -> bool:
+    """Within one database."""
+    [(usual_schema,)] = sides.target.session.rows(kind.schema_sql)
+    ours, theirs = ([usual_schema, *split_name(side.origin.table.table or "")] for side in (sides.source, sides.target))
+    return ours[-2:] == theirs[-2:]

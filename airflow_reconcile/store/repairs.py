@@ -1,0 +1,82 @@
+"""Repairs, and the changes that each one plans."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from pydantic_core import from_json, to_json
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+
+from airflow_reconcile.model.repair import Change, Repair, RepairState
+from airflow_reconcile.model.run import utcnow
+from airflow_reconcile.store.aftercare_tables import repair_changes, repairs
+from airflow_reconcile.store.database import Store, upsert
+
+_UNFINISHED = "drafting"  # its changes are still being stored, so nobody may see or approve it
+_SILENCE = timedelta(hours=1)
+
+
+def _find(db: Connection, *conditions: ColumnElement[bool]) -> list[Repair]:
+    rows = db.execute(select(repairs).where(repairs.c.state != _UNFINISHED, *conditions))
+    return sorted(map(_from_row, rows), key=lambda repair: repair.planned_at, reverse=True)
+
+
+def _from_row(row: Row[Any]) -> Repair:
+    repair = Repair.model_validate(row.repair)
+    if not repair.live or utcnow() - row.changed_at < _SILENCE:
+        return repair
+    message = "Nothing has worked on it for an hour. Either all of its writes were made, or none; plan again to see."
+    return repair.model_copy(update={"state": RepairState.FAILED, "message": message, "ended_at": row.changed_at})
+
+
+def get(db: Connection, repair_id: str) -> Repair | None:
+    return next(iter(_find(db, repairs.c.id == repair_id)), None) if repair_id.isprintable() else None
+
+
+def of_run(db: Connection, run_id: str) -> list[Repair]:
+    """Newest first."""
+    return _find(db, repairs.c.run_id == run_id)
+
+
+def touch(db: Connection, repair_id: str) -> None:
+    db.execute(update(repairs).where(repairs.c.id == repair_id).values(changed_at=utcnow()))
+
+
+def save(db: Connection, repair: Repair, **changes: Any) -> Repair:
+    repair = repair.model_copy(update=changes)
+    _put(db, repair, repair.state)
+    return repair
+
+
+def _put(db: Connection, repair: Repair, state: str) -> None:
+    sorted_by = repair.model_dump(include={"id", "run_id", "mapping"})
+    upsert(db, repairs, **sorted_by, state=state, changed_at=utcnow(), repair=repair.model_dump(mode="json"))
+
+
+def create(store: Store, repair: Repair, chunks: Iterator[Sequence[Change]]) -> None:
+    """A transaction a chunk, so that runs get their turn at the store in between."""
+    with store.write() as db:
+        _put(db, repair, _UNFINISHED)
+    try:
+        for number, chunk in enumerate(chunks):
+            row = {"repair_id": repair.id, "chunk": number, "packed": to_json(chunk).decode()}
+            with store.write() as db:
+                db.execute(insert(repair_changes), row)
+    except BaseException:
+        with store.write() as db:
+            db.execute(delete(repairs).where(repairs.c.id == repair.id))
+        raise
+    with store.write() as db:
+        save(db, repair)
+
+
+def changes(store: Store, repair_id: str) -> Iterator[list[Change]]:
+    """In key order. No connection is held between chunks."""
+    own = repair_changes.c.repair_id == repair_id
+    with store.read() as db:
+        numbers = list(db.scalars(select(repair_changes.c.chunk).where(own).order_by("chunk")))
+    for number in numbers:
+        with store.read() as db:
+            query = select(repair_changes.c.packed).where(own, repair_changes.c.chunk == number)
+            packed = db.execute(query).scalar_one()
+        yield list(map(Change._make, from_json(packed)))
