@@ -82,6 +82,16 @@ def last_begun(db: Connection, mapping: str, dag_id: str | None) -> str | None:
     return db.scalar(query.order_by(*_NEWEST_FIRST).limit(1))
 
 
+def last_with_issues(db: Connection, mapping: str) -> str | None:
+    """The newest verdict of a scope that has open issues now: a repair starts from it."""
+    scope = tables.scopes.c
+    troubled = list(db.scalars(select(scope.scope).where(scope.mapping == mapping, scope.open_issues > 0)))
+    query = select(_RUN.id).where(
+        _RUN.mapping == mapping, _RUN.scope.in_(troubled), _RUN.status.concat("").in_(VERDICTS)
+    )
+    return db.scalar(query.order_by(*_NEWEST_FIRST).limit(1)) if troubled else None
+
+
 def usual_seconds(db: Connection, run: Run) -> float | None:
     """How long the mapping's recent runs of this kind took."""
     query = select(_RUN.started_at, _RUN.ended_at, _RUN.status, _RUN.window_mode).where(_RUN.mapping == run.mapping)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, Select, false, func, or_, select
 
 from airflow_reconcile.model.issues import Evidence, Issue
 from airflow_reconcile.model.results import Mismatch
+from airflow_reconcile.model.run import Run
 from airflow_reconcile.store import evidence, issues, tables
 from airflow_reconcile.store.browse import Condition, Page, Paging, paged
 
@@ -45,9 +46,19 @@ class IssueFilter(Paging):
     state: Literal["open", "in_flight", "accepted", "resolved", "superseded"] = "open"
 
 
-def list_evidence(db: Connection, run_id: str, wanted: EvidenceFilter) -> Page[Evidence]:
-    query = select(tables.evidence).where(_EVIDENCE.run_id == run_id, *wanted.conditions())
-    return paged(db, query.order_by(_EVIDENCE.seq), wanted).map(evidence.from_row)
+def _evidence(run: Run, wanted: EvidenceFilter) -> Select[Any]:
+    # Rows are written ahead of the verdict, and mean nothing without it.
+    own = _EVIDENCE.run_id == run.id if run.has_verdict else false()
+    return select(tables.evidence).where(own, *wanted.conditions()).order_by(_EVIDENCE.seq)
+
+
+def list_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Page[Evidence]:
+    return paged(db, _evidence(run, wanted), wanted).map(evidence.from_row)
+
+
+def all_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Iterator[Evidence]:
+    """Whatever the paging."""
+    return map(evidence.from_row, db.execute(_evidence(run, wanted).execution_options(yield_per=1000)))
 
 
 def list_issues(db: Connection, mapping: str, wanted: IssueFilter) -> Page[Issue]:

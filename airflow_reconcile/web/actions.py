@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from airflow_reconcile.lifecycle import accepting, control
-from airflow_reconcile.lifecycle.context import Context, Sighting
+from airflow_reconcile.lifecycle import accepting, control, retention
+from airflow_reconcile.lifecycle.context import Sighting
 from airflow_reconcile.lifecycle.errors import WrongState
-from airflow_reconcile.lifecycle.opening import stored_mapping
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.groups import GroupRun
 from airflow_reconcile.model.mapping import TableMapping
@@ -18,7 +17,7 @@ from airflow_reconcile.model.windows import fixed_window
 from airflow_reconcile.store import audit, browse_overview
 from airflow_reconcile.web.orders import AcceptOrder, TriggerOrder
 from airflow_reconcile.web.ports import HostError, Right
-from airflow_reconcile.web.visit import Known, Visit
+from airflow_reconcile.web.visit import Visit
 
 
 class Started(NamedTuple):
@@ -60,7 +59,7 @@ def trigger(visit: Visit, name: str, order: TriggerOrder, how: Trigger) -> Start
             raise Refusal(Family.OTHER, "Readiness is bypassed for one table at a time, not for a whole schema.")
         return _start_tables(visit, request, [name], "trigger")
     if order.window == "explicit":  # refused now, rather than as a run
-        fixed_window(TableMapping.model_construct(watermark=mapping.definition.get("watermark")), request)
+        fixed_window(TableMapping.model_validate(mapping.definition), request)
     run = control.request_run(visit.desk, name, request.model_copy(update={"skippable": mapping.coalesces}))
     if run.live:
         try:
@@ -132,15 +131,19 @@ def accept(visit: Visit, name: str, order: AcceptOrder) -> int:
 def accept_schema(visit: Visit, name: str) -> str | None:
     """Returns what the next run will refuse, if the mapping needs an edit too."""
     mapping = visit.mapping(name, Right.EDIT)
-    with _context(visit, mapping) as context:
+    with visit.store.read() as db:
+        run_id = browse_overview.last_begun(db, name, mapping.dag_id)
+    if run_id is None:
+        raise WrongState(f"The store has no run of {name} to tell which tables to read. Run it first.")
+    with visit.context(run_id) as context:
         warning = accepting.accept_schema(context, visit.user)
     visit.authoriser.audit("accept_schema", mapping.dag_id, {"mapping": name})
     return warning
 
 
-def _context(visit: Visit, mapping: Known) -> Context:
-    with visit.store.read() as db:
-        run_id = browse_overview.last_begun(db, mapping.name, mapping.dag_id)
-    if run_id is None:
-        raise WrongState(f"{mapping.name} has not run yet.")
-    return Context(visit.store, stored_mapping(visit.store, run_id), resolver=visit.resolver)
+def clear_history(visit: Visit, name: str, reason: str) -> int:
+    mapping = visit.mapping(name)
+    visit.require_admin("clear a mapping's history")
+    removed = retention.clear_history(visit.desk, name, visit.user, reason).runs
+    visit.authoriser.audit("clear_history", mapping.dag_id, {"mapping": name, "reason": reason, "runs": removed})
+    return removed

@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from airflow_reconcile.model.errors import Category, Fault, ReconcileError
 from airflow_reconcile.web import guards, problems
 from airflow_reconcile.web.addresses import API
-from airflow_reconcile.web.api import groups, mappings, runs, shapes
+from airflow_reconcile.web.api import downloads, groups, mappings, repairs, runs, shapes
 from airflow_reconcile.web.pages import lists, mapping, run
 from airflow_reconcile.web.ports import Host
 from airflow_reconcile.web.visit import Visit
@@ -35,7 +35,7 @@ def create_app(host: Host) -> FastAPI:
         max_body_size=guards.MAX_BODY_BYTES,
     )
     checks = [Depends(begin), Depends(guards.refuse_nul)]
-    for routes in (runs, mappings, groups):
+    for routes in (runs, mappings, groups, repairs, downloads):
         dependencies = [*checks, Depends(guards.refuse_cross_site)]
         app.include_router(routes.router, prefix=f"/{API}", dependencies=dependencies, responses=shapes.PROBLEMS)
     for routes in (lists, run, mapping):

@@ -52,3 +52,13 @@ class AcceptOrder(Order):
         if sum(map(bool, (self.ids, self.keys, self.all))) != 1:
             raise ValueError("give exactly one of `ids`, `keys` and `all`")
         return self
+
+
+class RepairOrder(Order):
+    delete_extra: bool | None = Field(
+        None, description="Delete rows that only the target has; by default the mapping's"
+    )
+
+
+class ClearOrder(Order):
+    reason: Reason

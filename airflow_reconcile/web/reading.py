@@ -10,10 +10,12 @@ from pydantic import Field
 
 from airflow_reconcile.model.decisions import MAX_DECISIONS, Decision
 from airflow_reconcile.model.groups import GroupRun
+from airflow_reconcile.model.history import Anomaly
 from airflow_reconcile.model.issues import Evidence, Issue
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
-from airflow_reconcile.store import browse, browse_overview, browse_rows, decisions, groups, locks, runs
+from airflow_reconcile.store import anomalies, browse, browse_overview, browse_rows, decisions, groups, locks, runs
+from airflow_reconcile.store.anomalies import AnomalyFilter
 from airflow_reconcile.store.browse import Page, Paging, RunFilter
 from airflow_reconcile.store.browse_overview import GroupFilter
 from airflow_reconcile.store.browse_rows import EvidenceFilter, IssueFilter
@@ -42,10 +44,8 @@ def list_decisions(visit: Visit, run: Run, paging: Paging) -> Page[Decision]:
 
 def list_evidence(visit: Visit, run: Run, wanted: EvidenceFilter) -> Page[Evidence]:
     visit.require(Right.EDIT, run.dag_id)
-    if not run.has_verdict:  # rows are written ahead of the verdict, and mean nothing without it
-        return wanted.page([], 0)
     with visit.store.read() as db:
-        return browse_rows.list_evidence(db, run.id, wanted)
+        return browse_rows.list_evidence(db, run, wanted)
 
 
 def list_issues(visit: Visit, mapping: Known, wanted: IssueFilter) -> Page[Issue]:
@@ -103,6 +103,11 @@ def list_group_runs(visit: Visit, wanted: GroupFilter) -> Page[GroupRun]:
     with visit.store.read() as db:
         page = browse_overview.group_run_ids(db, visit.reach, wanted).map(lambda each: groups.get(db, each))
     return page.map(visit.settled_group)
+
+
+def list_anomalies(visit: Visit, wanted: AnomalyFilter) -> Page[Anomaly]:
+    with visit.store.read() as db:
+        return anomalies.page(db, visit.reach, wanted)
 
 
 class Claim(NamedTuple):

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 
 from airflow_reconcile.lifecycle import control
-from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.lifecycle.context import Context, Desk
 from airflow_reconcile.lifecycle.errors import NotFound
+from airflow_reconcile.lifecycle.opening import stored_mapping
 from airflow_reconcile.model.groups import GroupRun
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
@@ -40,7 +41,10 @@ class Known:
 
     @property
     def definition(self) -> dict[str, Any]:
-        return self.state.definition or dict(self.declared.definition if self.declared else {})
+        """As the DAG has it now, which may be newer than the last run."""
+        if self.declared and self.declared.name == self.name:
+            return dict(self.declared.definition)
+        return self.state.definition or {}
 
     @property
     def whole_schema(self) -> bool:
@@ -103,6 +107,10 @@ class Visit:
 
     def cannot_start(self, dag_id: str | None) -> str | None:
         return why_not_started(next((each for each in self.declared.values() if each.dag_id == dag_id), None))
+
+    def context(self, run_id: str) -> Context:
+        """For reaching the two databases, with the mapping as that run had it."""
+        return Context(self.store, stored_mapping(self.store, run_id), resolver=self.resolver)
 
     def settled(self, run: Run) -> Run:
         return control.settle(self.desk, run) if run.live else run

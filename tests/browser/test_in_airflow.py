@@ -61,7 +61,7 @@ def test_from_the_navigation_to_the_rows_that_differ(airflow, new_tab):
     tab = new_tab("user")
     tab.page.goto(f"{airflow.url}/")
     tab.page.get_by_role("link", name="Reconcile", exact=True).first.click()
-    expect(tab.ours.get_by_role("row", name="never_run")).to_contain_text("Not run yet")
+    expect(tab.ours.get_by_role("row", name="never_run")).to_contain_text("No runs")
     tab.link("Runs").click()
     tab.ours.get_by_label("Status").select_option(label="Issue detected · Wrong values")
     tab.ours.get_by_label("Table").fill("order")

@@ -8,9 +8,11 @@ from fastapi import FastAPI, HTTPException
 from fastapi import Request as HttpRequest
 from fastapi.testclient import TestClient
 
+from airflow_reconcile.engines.endpoint import parse_url
 from airflow_reconcile.lifecycle.context import Context, Sighting
-from airflow_reconcile.lifecycle.driver import advance, run_to_end
+from airflow_reconcile.lifecycle.driver import advance
 from airflow_reconcile.lifecycle.opening import open_run
+from airflow_reconcile.lifecycle.turns import run_in_turns
 from airflow_reconcile.model.definition import definition
 from airflow_reconcile.model.errors import Category, Fault
 from airflow_reconcile.model.run import Request
@@ -83,7 +85,10 @@ class Scheduler:
         self.calls.append(call)
 
 
-def no_connections(conn_id):
+def resolve(conn_id):
+    """A connection is named by its URL. Any other refuses its password."""
+    if "://" in conn_id:
+        return parse_url(conn_id)
     raise Fault(Category.AUTHENTICATION, f"Connection '{conn_id}' refused the password.", DRIVERS_WORDS)
 
 
@@ -93,7 +98,7 @@ class Site:
     def __init__(self, store=None):
         self.store, self.scheduler = store, Scheduler()
         self.app = FastAPI()
-        self.app.mount("/reconcile", create_app(Host(self.open_store, self._sign_in, lambda: self.scheduler)))
+        self.app.mount("/reconcile", create_app(Host(self.open_store, self._sign_in, lambda: self.scheduler, resolve)))
         self.client = TestClient(self.app)
 
     def open_store(self):
@@ -117,12 +122,13 @@ class Site:
         return Request(**{**origin, **fields})
 
     def run(self, mapping, **fields):
-        with Context(self.store, mapping, resolver=no_connections) as context:
-            return run_to_end(context, self.request(mapping, **fields))
+        with Context(self.store, mapping, resolver=resolve) as context:
+            [run] = run_in_turns([(context, self.request(mapping, **fields))])
+            return run
 
     def begin(self, mapping, **fields):
         """Takes a run as far as it goes without waiting."""
-        with Context(self.store, mapping, resolver=no_connections) as context:
+        with Context(self.store, mapping, resolver=resolve) as context:
             return advance(context, open_run(context, self.request(mapping, **fields)).id).run
 
     def stored(self, run_id):

@@ -83,7 +83,8 @@ def _payments(site, copy):
     )
     missing = site.run(payments, trigger="api")
     copy.target.run("insert into payments values (3, '2025-03-01 03:00:00')")
-    return {"missing": missing, "rechecked": site.run(payments, trigger="scheduled")}
+    rechecked = site.run(payments, trigger="scheduled")
+    return {"missing": missing, "rechecked": rechecked, "repair": site.post(f"runs/{rechecked.id}/repair")["id"]}
 
 
 def _drift(site, copy):

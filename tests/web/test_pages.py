@@ -13,6 +13,7 @@ COMPARED = {"verdict", "compare", "readiness", "window", "proof", "volume", "ste
 def every_page(shop):
     runs = [run["id"] for run in shop.get("runs")["items"]]
     yield from ("", "runs", "evidence", "groups", "anomalies", "locks", f"groups/{shop.history.group}")
+    yield f"repairs/{shop.history.repair}"
     yield from (path for run_id in runs for path in (f"runs/{run_id}", f"evidence?run={run_id}"))
     yield from (f"mappings/{each['name']}" for each in shop.get("mappings")["items"])
 
@@ -57,12 +58,21 @@ def test_an_scd_violation_has_its_card_and_its_filter(site, copy):
         for role, side in plain
         if role in ("source", "target")
     }
-    run = site.run(TableMapping(name="t", key=["customer"], **sides))
+    run = site.run(TableMapping(name="t", key=["customer"], recheck=plain.recheck, **sides))
     assert "One current row per business key Source 4" in site.page(f"runs/{run.id}").text
+    assert site.get("runs", display_status="scd_invariant_violated")["total"] == 1
 
 
 def test_a_viewer_sees_no_key_value_detail_or_action(shop):
-    secrets = ("leave at the door", "9876.5", "secret-detail", "secret-key", "key &lt;img", "alert(1)&lt;/script")
+    secrets = (
+        "leave at the door",
+        "9876.5",
+        "secret-detail",
+        "secret-key",
+        "key &lt;img",
+        "alert(1)&lt;/script",
+        "03-01 04:00",
+    )
     seen_by_editor = ""
     for path in every_page(shop):
         page = shop.page(path, user="viewer")

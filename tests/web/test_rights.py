@@ -3,12 +3,13 @@ import pytest
 from airflow_reconcile.web.guards import MAX_BODY_BYTES
 from tests.web.harness import API
 
-BODIES = {"accept": {"reason": "known", "all": True}}
+BODIES = {"accept": {"reason": "known", "all": True}, "clear-history": {"reason": "tidy"}}
 
 
 def endpoints(shop):
     """Every operation in the OpenAPI description, aimed at what belongs to DAGs other than `orders`."""
     names = {"run_id": shop.history.missing.id, "name": "payments", "group_run_id": shop.history.group}
+    names["repair_id"] = shop.history.repair
     for template, methods in shop.client.get(f"{API}/openapi.json").json()["paths"].items():
         path = template.removeprefix("/api/v1/").format(**names)
         for method in methods:
@@ -33,12 +34,13 @@ def test_another_dags_team_may_touch_nothing(shop):
     history = shop.history
     for path in (f"runs/{history.missing.id}", f"evidence?run={history.missing.id}", "mappings/payments"):
         assert "payments" not in shop.page(path, user="orders_team", status=403).text
-    shop.page(f"groups/{history.group}", user="orders_team", status=403)
+    for path in (f"groups/{history.group}", f"repairs/{history.repair}"):
+        shop.page(path, user="orders_team", status=403)
 
 
 def test_a_viewer_may_read_counts_and_nothing_else(shop):
     for (method, path), status in statuses(shop, "viewer", (each[:3] for each in endpoints(shop))).items():
-        holds_values = path.endswith(("evidence", "issues", "export", "repair"))
+        holds_values = path.endswith(("evidence", "issues", "export", "evidence.csv", "sql"))
         assert status == (403 if method != "GET" or holds_values else 200), (method, path)
 
 

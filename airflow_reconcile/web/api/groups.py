@@ -1,15 +1,16 @@
-"""REST: group runs and locks."""
+"""REST: group runs, anomalies and locks."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
+from airflow_reconcile.store.anomalies import AnomalyFilter
 from airflow_reconcile.store.browse import Page, Paging
 from airflow_reconcile.store.browse_overview import GroupFilter
 from airflow_reconcile.web import actions, reading
 from airflow_reconcile.web.addresses import Addresses
 from airflow_reconcile.web.api.mappings import trigger_of
-from airflow_reconcile.web.api.shapes import GroupDetail, GroupObject, LockObject, Started
+from airflow_reconcile.web.api.shapes import AnomalyObject, GroupDetail, GroupObject, LockObject, Started
 from airflow_reconcile.web.visit import Visiting
 
 router = APIRouter()
@@ -31,6 +32,12 @@ def get_group_run(visit: Visiting, group_run_id: str) -> GroupDetail:
 def rerun_group(visit: Visiting, request: Request, group_run_id: str) -> Started:
     """Starts a new DAG run for the tables that did not pass."""
     return Started.of(actions.rerun_group(visit, group_run_id, trigger_of(request)), Addresses(request))
+
+
+@router.get("/anomalies", tags=["Anomalies"])
+def list_anomalies(visit: Visiting, wanted: Annotated[AnomalyFilter, Query()]) -> Page[AnomalyObject]:
+    """Newest first."""
+    return reading.list_anomalies(visit, wanted).map(lambda anomaly: AnomalyObject(**anomaly.to_json()))
 
 
 @router.get("/locks", tags=["Locks"])

@@ -4,15 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
+from airflow_reconcile.model.history import TrendPoint
 from airflow_reconcile.model.issues import Issue
 from airflow_reconcile.model.run import Trigger
-from airflow_reconcile.store.browse import Page
+from airflow_reconcile.store import trends
+from airflow_reconcile.store.browse import Page, Paging
 from airflow_reconcile.store.browse_rows import IssueFilter
 from airflow_reconcile.web import actions, reading
 from airflow_reconcile.web.addresses import Addresses
-from airflow_reconcile.web.api.shapes import Accepted, MappingDetail, MappingObject, SchemaAccepted, Started
+from airflow_reconcile.web.api.shapes import Accepted, Cleared, MappingDetail, MappingObject, SchemaAccepted, Started
 from airflow_reconcile.web.guards import has_token
-from airflow_reconcile.web.orders import AcceptOrder, TriggerOrder
+from airflow_reconcile.web.orders import AcceptOrder, ClearOrder, TriggerOrder
 from airflow_reconcile.web.visit import Visiting
 
 router = APIRouter(prefix="/mappings", tags=["Mappings"])
@@ -58,3 +60,17 @@ def accept_issues(visit: Visiting, name: str, order: AcceptOrder) -> Accepted:
 def accept_schema(visit: Visiting, name: str) -> SchemaAccepted:
     """Reads both live schemas as the new baseline."""
     return SchemaAccepted(warning=actions.accept_schema(visit, name))
+
+
+@router.get("/{name}/trend")
+def get_trend(visit: Visiting, name: str, paging: Annotated[Paging, Query()]) -> Page[TrendPoint]:
+    """The last 1,000 verdicts, newest first. A day whose runs were purged is one point."""
+    mapping = visit.mapping(name)
+    with visit.store.read() as db:
+        return paging.cut(trends.trend(db, mapping.name, limit=1000)[::-1])
+
+
+@router.post("/{name}/clear-history")
+def clear_history(visit: Visiting, name: str, order: ClearOrder) -> Cleared:
+    """For administrators. Open issues, watermarks and the schema baseline stay."""
+    return Cleared(runs_removed=actions.clear_history(visit, name, order.reason))

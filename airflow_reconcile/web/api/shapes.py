@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from airflow_reconcile.model.cards import SchemaChange
 from airflow_reconcile.model.groups import GroupRun
+from airflow_reconcile.model.history import Metric
+from airflow_reconcile.model.repair import Repair, RepairState, Writes
 from airflow_reconcile.model.results import Counts, Pairing
 from airflow_reconcile.model.run import Run, Step, Trigger
 from airflow_reconcile.model.status import Status
@@ -132,6 +134,41 @@ class Accepted(BaseModel):
 
 class SchemaAccepted(BaseModel):
     warning: str | None = Field(description="What the next run will refuse, if the mapping needs an edit too")
+
+
+class Cleared(BaseModel):
+    runs_removed: int
+
+
+class AnomalyObject(BaseModel):
+    run_id: str
+    mapping: str
+    at: datetime
+    metric: Metric
+    value: float
+    mean: float
+    samples: int
+    deviation: float = Field(description="As a share of the mean; negative below it")
+    sentence: str
+
+
+class RepairObject(BaseModel):
+    """It holds no value. These are its main fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    run_id: str
+    state: RepairState
+    planned: Writes
+    written: Writes
+    still_different: int | None
+    summary: str
+    page: str
+
+    @classmethod
+    def of(cls, repair: Repair, to: Addresses) -> Self:
+        return cls(**repair.to_json(), page=to.page("repairs", repair.id))
 
 
 class Tally(BaseModel):

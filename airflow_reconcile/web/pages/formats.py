@@ -31,7 +31,8 @@ def duration(seconds: float | None) -> str:
         return NOTHING
     if seconds < 59.9:
         return f"{seconds:.2f}s" if seconds < 1 else f"{seconds:.1f}s"
-    parts, rest = [], round(seconds)
+    parts: list[str] = []
+    rest = round(seconds)
     for unit, length in _UNITS:
         amount, rest = divmod(rest, length)
         if amount or parts:

@@ -1,4 +1,4 @@
-"""The pages that list many things: the overview, runs, groups and locks."""
+"""The pages that list many things: the overview, runs, groups, anomalies and locks."""
 
 from collections import Counter
 from typing import Annotated
@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from airflow_reconcile.model.run import Trigger
 from airflow_reconcile.model.status import WORDING, Display
 from airflow_reconcile.store import browse_overview
+from airflow_reconcile.store.anomalies import AnomalyFilter
 from airflow_reconcile.store.browse import Paging, RunFilter
 from airflow_reconcile.store.browse_overview import GroupFilter
 from airflow_reconcile.web import actions, reading
@@ -114,6 +115,12 @@ def group_run(request: Request, visit: Visiting, group_run_id: str, paging: Anno
     names = sorted({*group.mappings, *runs}, key=lambda name: (reading.urgency(runs.get(name)), name))
     page = paging.cut([(name, runs.get(name)) for name in names])
     return render(request, "group.html", group=group, page=page, can_rerun=actions.can_rerun(visit, group))
+
+
+@router.get("/anomalies")
+def anomalies(request: Request, visit: Visiting, wanted: Annotated[AnomalyFilter, Query()]) -> Response:
+    names = [mapping.name for mapping in reading.known_mappings(visit)]
+    return render(request, "anomalies.html", wanted=wanted, page=reading.list_anomalies(visit, wanted), mappings=names)
 
 
 @router.get("/locks")

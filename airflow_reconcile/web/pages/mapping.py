@@ -5,9 +5,10 @@ from typing import Annotated
 import yaml
 from fastapi import APIRouter, Query, Request, Response
 
-from airflow_reconcile.store import browse_overview, mappings
+from airflow_reconcile.store import browse_overview, mappings, trends
 from airflow_reconcile.store.browse_rows import IssueFilter
 from airflow_reconcile.web import reading
+from airflow_reconcile.web.pages import charts
 from airflow_reconcile.web.pages.formats import is_time
 from airflow_reconcile.web.pages.lists import STRIP_RUNS
 from airflow_reconcile.web.pages.rendering import render
@@ -23,6 +24,8 @@ def mapping_page(request: Request, visit: Visiting, name: str, wanted: Annotated
     editor = visit.may(Right.EDIT, mapping.dag_id)
     with visit.store.read() as db:
         strip = browse_overview.recent_outcomes(db, visit.reach, [name], STRIP_RUNS)[name]
+        points = trends.trend(db, name, charts.MOST_POINTS)
+        repairable = browse_overview.last_with_issues(db, name) if editor else None
         scopes = {scope.scope: scope for scope in mappings.scopes(db, name)}
     return render(
         request,
@@ -31,6 +34,8 @@ def mapping_page(request: Request, visit: Visiting, name: str, wanted: Annotated
         latest=latest,
         editor=editor,
         strip=strip,
+        charts=charts.charts(points),
+        repairable=repairable,
         scopes=scopes,
         wanted=wanted,
         issues=reading.list_issues(visit, mapping, wanted) if editor else None,

@@ -1,16 +1,21 @@
-"""The pages of one run: what happened, and its evidence."""
+"""The pages of one run: what happened, its evidence, and its repairs."""
 
+from collections.abc import Callable
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
+from sqlalchemy import Connection
 
+from airflow_reconcile.lifecycle.exports.auditor import earlier_exports
+from airflow_reconcile.lifecycle.repair import review
 from airflow_reconcile.model.readiness import WHAT_HAPPENS_NEXT
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.status import HINTS
-from airflow_reconcile.store import browse_overview, mappings, runs
+from airflow_reconcile.store import anomalies, browse_overview, mappings, repairs, runs
 from airflow_reconcile.store.browse import Paging, RunFilter
 from airflow_reconcile.store.browse_rows import EvidenceFilter
-from airflow_reconcile.web import actions, reading
+from airflow_reconcile.web import actions, reading, repairing
 from airflow_reconcile.web.pages.rendering import render
 from airflow_reconcile.web.ports import Right
 from airflow_reconcile.web.visit import Visit, Visiting
@@ -18,6 +23,15 @@ from airflow_reconcile.web.visit import Visit, Visiting
 router = APIRouter()
 DECISIONS_AT_A_TIME = 200
 PREVIEW_ROWS = 5
+PREVIEW_STATEMENTS = 50
+_STORED: dict[str, Callable[[Connection, str], object]] = {
+    "steps": runs.steps,
+    "cards": runs.cards,
+    "proof": runs.proof,
+    "repairs": repairs.of_run,
+    "exports": earlier_exports,
+    "anomalies": anomalies.of_run,
+}
 
 
 class Progress(NamedTuple):
@@ -47,7 +61,7 @@ def run_page(
     run = visit.run(run_id)
     editor = visit.may(Right.EDIT, run.dag_id)
     with visit.store.read() as db:
-        stored = {"steps": runs.steps(db, run.id), "cards": runs.cards(db, run.id), "proof": runs.proof(db, run.id)}
+        stored = {name: read(db, run.id) for name, read in _STORED.items()}
         state = mappings.get(db, run.mapping)
     mapping = visit.know(state) if state else None
     return render(
@@ -90,4 +104,21 @@ def evidence_page(request: Request, visit: Visiting, wanted: Annotated[EvidenceQ
         wanted=wanted,
         choices={each.id: each for each in (*own, run, *failed)}.values(),
         page=reading.list_evidence(visit, run, wanted) if visit.may(Right.EDIT, run.dag_id) else None,
+    )
+
+
+@router.get("/repairs/{repair_id}")
+def repair_page(request: Request, visit: Visiting, repair_id: str) -> Response:
+    repair, run = repairing.find(visit, repair_id)
+    editor = visit.may(Right.EDIT, run.dag_id)
+    with visit.store.read() as db:
+        definition = runs.cards(db, run.id).definition
+    return render(
+        request,
+        "repair.html",
+        repair=repair,
+        run=run,
+        editor=editor,
+        writable=bool(definition and definition.mapping.get("write_conn_id")),
+        statements=list(islice(review.statements(visit.store, repair.id), PREVIEW_STATEMENTS)) if editor else [],
     )

@@ -34,7 +34,7 @@ export function showTimes(root) {
   for (const input of root.querySelectorAll("input[data-instant]")) {
     input.value = wallClock(input.dataset.instant).replace(" ", "T");
   }
-  for (const option of root.querySelectorAll("option[data-at]")) option.prepend(wallClock(option.dataset.at));
+  for (const label of root.querySelectorAll("[data-at]")) label.prepend(wallClock(label.dataset.at));
   for (const label of root.querySelectorAll("[data-zone]")) label.textContent = zone;
 }
 

@@ -1,0 +1,80 @@
+"""REST: files to take away."""
+
+import io
+from collections.abc import Callable, Iterator
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+
+from airflow_reconcile.lifecycle.exports import auditor, sheets
+from airflow_reconcile.lifecycle.exports.diagnostics import diagnostics
+from airflow_reconcile.store import browse_rows, runs
+from airflow_reconcile.store.browse_rows import EvidenceFilter
+from airflow_reconcile.web.ports import Right
+from airflow_reconcile.web.visit import Visiting
+
+router = APIRouter(tags=["Downloads"])
+_CHUNK_BYTES = 2**18
+
+
+def download(name: str, media_type: str, write: Callable[[IO[bytes]], object]) -> Response:
+    """The file is written whole before the answer starts, so that a failure is an error and not half a file."""
+
+    def chunks() -> Iterator[bytes]:
+        with TemporaryFile() as file:
+            write(file)
+            file.seek(0)
+            yield b""
+            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+    content = chunks()
+    next(content)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return StreamingResponse(content, media_type=media_type, headers=headers)
+
+
+@router.get("/runs/{run_id}/export", response_class=Response)
+def export_run(visit: Visiting, run_id: str) -> Response:
+    """The auditor's zip. It is logged on the run, with its manifest's digest. Needs the right to edit."""
+    run = visit.run(run_id, Right.EDIT)
+
+    def write(out: IO[bytes]) -> None:
+        visit.audit("export", run, digest=auditor.export_run(visit.desk, run.id, visit.user, out))
+
+    return download(f"{run.mapping}-{run.id}.zip", "application/zip", write)
+
+
+@router.get("/groups/{group_run_id}/export", response_class=Response)
+def export_group(visit: Visiting, group_run_id: str) -> Response:
+    """One zip for all the group's tables. Needs the right to edit."""
+    group = visit.group_run(group_run_id, Right.EDIT)
+
+    def write(out: IO[bytes]) -> None:
+        digest = auditor.export_group(visit.desk, group.id, visit.user, out)
+        visit.authoriser.audit("export", group.dag_id, {"dag_run_id": group.dag_run_id, "digest": digest})
+
+    return download(f"{group.name}-{group.id}.zip", "application/zip", write)
+
+
+@router.get("/runs/{run_id}/evidence.csv", response_class=Response)
+def download_evidence(visit: Visiting, run_id: str, wanted: Annotated[EvidenceFilter, Query()]) -> Response:
+    """Every row that the filters take, a line a cell, safe to open in a spreadsheet. Needs the right to edit."""
+    run = visit.run(run_id, Right.EDIT)
+
+    def write(out: IO[bytes]) -> None:
+        text = io.TextIOWrapper(out, "utf-8", newline="")
+        with visit.store.read() as db:
+            pairing = runs.cards(db, run.id).pairing
+            sheets.write_csv(browse_rows.all_evidence(db, run, wanted), pairing.key if pairing else (), text)
+        text.detach()
+
+    return download(f"{run.mapping}-{run.id}.csv", "text/csv", write)
+
+
+@router.get("/runs/{run_id}/diagnostics")
+def get_diagnostics(visit: Visiting, run_id: str) -> dict[str, Any]:
+    """Versions, timings and decisions, for a bug report. It holds no name and no value."""
+    return diagnostics(visit.store, visit.run(run_id).id)

@@ -1,0 +1,57 @@
+"""Repairs from the REST API: an editor plans one, and an administrator applies that plan."""
+
+from __future__ import annotations
+
+from fastapi import BackgroundTasks
+
+from airflow_reconcile.lifecycle.errors import WrongState
+from airflow_reconcile.lifecycle.repair import review
+from airflow_reconcile.model.repair import Repair
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.web.ports import Right
+from airflow_reconcile.web.visit import Visit
+
+
+def find(visit: Visit, repair_id: str, right: Right = Right.READ) -> tuple[Repair, Run]:
+    with visit.store.read() as db:
+        repair = review.load(db, repair_id)
+    return repair, visit.run(repair.run_id, right)
+
+
+def plan(visit: Visit, run_id: str, delete_extra: bool | None) -> Repair:
+    from airflow_reconcile.lifecycle.repair import planning  # Arrow and DuckDB stay out of the API server until now
+
+    run = visit.run(run_id, Right.EDIT)
+    visit.mapping(run.mapping, Right.EDIT)  # the plan covers the mapping's issues, whichever run found them
+    with visit.context(run.id) as context:
+        repair = planning.plan(context, run.id, visit.user, delete_extra=delete_extra)
+    visit.audit("plan_repair", run, repair=repair.id)
+    return repair
+
+
+def apply(visit: Visit, repair_id: str, afterwards: BackgroundTasks) -> Repair:
+    """Records the grant, and writes after the answer is sent. Asked again, it resumes a repair that was cut off."""
+    from airflow_reconcile.lifecycle.repair import applying
+
+    def write() -> None:
+        with visit.context(run.id) as context:
+            applying.apply_to_end(context, repair_id)
+
+    repair, run = find(visit, repair_id, Right.EDIT)
+    visit.require_admin("apply a repair")
+    if repair.by_hook:
+        raise WrongState("This repair is handed to a replication tool, which only its DAG can do.")
+    if not repair.live:
+        repair = applying.approve(visit.desk, repair_id, visit.user)
+    visit.audit("apply_repair", run, repair=repair_id)
+    afterwards.add_task(write)
+    return repair
+
+
+def reject(visit: Visit, repair_id: str) -> Repair:
+    from airflow_reconcile.lifecycle.repair import applying
+
+    _, run = find(visit, repair_id, Right.EDIT)
+    repair = applying.reject(visit.desk, repair_id, visit.user)
+    visit.audit("reject_repair", run, repair=repair_id)
+    return repair

@@ -1,0 +1,144 @@
+"""Every page and list endpoint of a real Airflow's API server, with 100,000 runs and 1,000,000 issues stored.
+
+The runs and issues are copies of real ones. Half of the runs belong to one group of 200 tables.
+"""
+
+import argparse
+import json
+import statistics
+import time
+from contextlib import ExitStack
+from datetime import timedelta
+
+from sqlalchemy import insert, select, update
+
+from airflow_reconcile.store import tables
+from airflow_reconcile.store.database import Store
+from tests.browser.stage import add_dags
+from tests.support.airflow import Airflow
+from tests.support.servers import Postgres
+from tests.web.harness import Site
+from tests.web.history import LONG_NAME, Copy, make_history
+
+TARGET_MS = 200
+RUNS, ISSUES, EVIDENCE = 100_000, 1_000_000, 10_000
+GROUP = [f"warehouse.table_{n:03}" for n in range(200)]
+SINGLES = [f"single_{n:03}" for n in range(99)]
+
+
+def row_of(db, table, condition, *dropped):
+    row = db.execute(select(table).where(condition).limit(1)).one()._asdict()
+    return {name: value for name, value in row.items() if name not in dropped}
+
+
+def insert_all(db, table, count, make):
+    for start in range(0, count, 10_000):
+        db.execute(insert(table), [make(n) for n in range(start, min(start + 10_000, count))])
+
+
+def copy_runs(db, history):
+    kinds = [history.passed] * 17 + [history.wrong, history.held, history.broken, history.missing]
+    originals = [row_of(db, tables.runs, tables.runs.c.id == run.id, "seq") for run in kinds]
+    oldest = history.passed.requested_at - timedelta(minutes=RUNS)
+    singles = ["orders", *SINGLES]
+
+    def make(n):
+        turn, at = n // 2, oldest + timedelta(minutes=n)
+        name = GROUP[turn % len(GROUP)] if n % 2 else singles[turn % len(singles)]
+        origin = {"dag_id": name, "dag_run_id": f"scheduled_{n}"}
+        if n % 2:
+            batch = f"group_{turn // len(GROUP)}"
+            origin = {"dag_id": "warehouse", "dag_run_id": batch, "group": "warehouse", "group_run_id": batch}
+        names = {"id": f"run_{n}", "mapping": name, "source_label": name, "target_label": name}
+        times = {"requested_at": at, "started_at": at, "ended_at": at + timedelta(seconds=20 + n % 7)}
+        return originals[n % len(originals)] | origin | names | times
+
+    def group_run(n):
+        origin = {
+            "dag_id": "warehouse",
+            "dag_run_id": f"group_{n}",
+            "requested_at": oldest + timedelta(minutes=n * 400),
+        }
+        return {"id": f"group_{n}", "name": "warehouse", "mappings": GROUP, **origin}
+
+    insert_all(db, tables.runs, RUNS, make)
+    insert_all(db, tables.group_runs, RUNS // 2 // len(GROUP), group_run)
+    state = row_of(db, tables.mappings, tables.mappings.c.name == "orders") | {"open_issues": 0}
+    latest = {run["mapping"]: run for run in map(make, range(RUNS - 400, RUNS)) if run["mapping"] != "orders"}
+    for name, run in latest.items():
+        own = {"name": name, "dag_id": run["dag_id"], "group": run["group"], "latest_run_id": run["id"]}
+        db.execute(insert(tables.mappings), state | own)
+
+
+def copy_differences(db, run):
+    issue = row_of(db, tables.issues, tables.issues.c.mapping == run.mapping, "id")
+    insert_all(db, tables.issues, ISSUES, lambda n: issue | {"key": json.dumps([str(n + 1000)])})
+    db.execute(update(tables.mappings).where(tables.mappings.c.name == run.mapping).values(open_issues=ISSUES))
+    row = row_of(db, tables.evidence, tables.evidence.c.run_id == run.id)
+    insert_all(db, tables.evidence, EVIDENCE, lambda n: row | {"seq": n + 1000, "key": json.dumps([str(n + 1000)])})
+
+
+def fill(airflow, store_url):
+    with Store.open(store_url) as store:
+        site = Site(store)
+        history = make_history(site, airflow.home)
+        mapping = Copy(airflow.home).table("t")
+        for name in (*SINGLES, GROUP[0]):
+            site.declare(mapping.model_copy(update={"name": name}), "warehouse" if name in GROUP else name)
+        with store.write() as db:
+            copy_runs(db, history)
+            copy_differences(db, history.wrong)
+            if db.dialect.name == "postgresql":
+                db.exec_driver_sql("analyze")  # as its autovacuum would have
+    add_dags(airflow, site)
+    return history
+
+
+def addresses(history):
+    wrong, wide = history.wrong.id, history.wide.id
+    lists = [
+        *("runs", "runs?limit=200", "runs?offset=90000", "runs?mapping=orders", "runs?group=warehouse"),
+        *("runs?dag_id=warehouse", "runs?display_status=pass_clean", "runs?display_status=schema_unverified"),
+        *("runs?drift=true", "runs?trigger=api", "runs?connection=legacy", "runs?search=table_19"),
+        *("runs?search=nothing", "runs?since=2020-01-01&until=2999-01-01&trigger=scheduled&group=warehouse"),
+        *(f"runs/{wrong}", f"runs/{wide}", "mappings/orders", f"mappings/{LONG_NAME}"),
+        *("groups", "groups/group_7", "anomalies", "locks"),
+    ]
+    pages = ["", "?limit=200", "evidence", f"evidence?run={wrong}&key=999", f"evidence?run={wide}"]
+    rest = ["mappings", "mappings/orders/issues", "mappings/orders/issues?offset=900000", "mappings/orders/trend"]
+    rest += [f"runs/{wrong}/decisions", f"runs/{wrong}/evidence?column=amount"]
+    return [*pages, *lists, *(f"api/v1/{path}" for path in (*lists, *rest))]
+
+
+def milliseconds(client, path):
+    def once():
+        start = time.perf_counter()
+        client.get(f"/reconcile/{path}").raise_for_status()
+        return (time.perf_counter() - start) * 1000
+
+    once()
+    return statistics.median(once() for _ in range(5))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--store", choices=("sqlite", "postgres"), default="sqlite")
+    on_server = parser.parse_args().store == "postgres"
+    with ExitStack() as stack:
+        airflow = Airflow()
+        store_url = stack.enter_context(Postgres()).create_database().url if on_server else airflow.store_url
+        airflow.configure({"reconcile.store_url": store_url})
+        history = fill(airflow, store_url)
+        stack.enter_context(airflow).wait_for_dag("warehouse")
+        airflow.stop("scheduler", "dag-processor", "triggerer")
+        print(f"Median of 5, in ms. The user's lists are filtered by DAG.\n{'admin':>6} {'user':>6}")
+        slowest = 0
+        for path in addresses(history):
+            figures = [milliseconds(airflow.client(user), path) for user in ("admin", "user")]
+            slowest = max(slowest, *figures)
+            print(*(f"{each:6.0f}" for each in figures), f" /{path[:90]}", "OVER" * (max(figures) > TARGET_MS))
+        print(f"Slowest: {slowest:.0f} ms (target {TARGET_MS} ms)")
+
+
+if __name__ == "__main__":
+    main()
