@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import Connection
 
@@ -9,7 +10,10 @@ from airflow_reconcile.cli.reports import checking_arguments, print_json
 from airflow_reconcile.cli.surroundings import open_store
 from airflow_reconcile.cli.terminal import print_table, say
 from airflow_reconcile.cli.verdicts import print_verdict, status_text
+from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.lifecycle.settling import settle
 from airflow_reconcile.model.cards import Cards, ReadinessCard
+from airflow_reconcile.model.decisions import Decision
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.store import decisions, evidence, runs
@@ -21,16 +25,28 @@ _ALL_DECISIONS = 500
 _TRAIL_LINES = 5
 
 
+@contextmanager
+def _settled(url: str | None) -> Iterator[Connection]:
+    """The store, once the runs whose process has died are no longer shown as running."""
+    with open_store(url) as store:
+        with store.read() as db:
+            live = runs.live(db)
+        for run in live:
+            settle(Desk(store), run)
+        with store.read() as db:
+            yield db
+
+
 def list_runs(arguments: Namespace) -> int:
     with checking_arguments():
         wanted = RunFilter(mapping=arguments.mapping, group=arguments.group, display_status=arguments.status)
-    with open_store(arguments.store) as store, store.read() as db:
+    with _settled(arguments.store) as db:
         found = list(_newest(db, wanted, arguments.limit))
     if arguments.json:
         for run in found:
             print_json(run.to_json())
     elif found:
-        headings = "Run", "Asked (UTC)", "Mapping", "Status", "Rows", "Differing", "Took"
+        headings = "Id", "Asked (UTC)", "Mapping", "Status", "Rows", "Differing", "Took"
         print_table(headings, map(_run_line, found))
     else:
         say("No runs.")
@@ -56,10 +72,10 @@ def _seconds(seconds: float | None) -> str:
 
 
 def show(arguments: Namespace) -> int:
-    with open_store(arguments.store) as store, store.read() as db:
+    with _settled(arguments.store) as db:
         run = runs.get(db, arguments.run) or runs.latest(db, arguments.run)
         if run is None:
-            raise Refusal(Family.OTHER, f"{store.label} has no run or mapping '{arguments.run}'; `runs` lists them.")
+            raise Refusal(Family.OTHER, f"The store has no run or mapping '{arguments.run}'; `runs` lists them.")
         cards, rows = runs.cards(db, run.id), evidence.read(db, run.id, limit=arguments.limit)
         decided = decisions.read(db, run.id, limit=_ALL_DECISIONS)
     if arguments.json:
@@ -75,15 +91,19 @@ def show(arguments: Namespace) -> int:
     if cards.readiness:
         _print_readiness(cards.readiness)
     if decided:
-        lines = [(d.at, d.phase, d.label, ", ".join(f"{k}: {v}" for k, v in d.facts.items())) for d in decided]
-        print_table(("Time (UTC)", "Phase", "Decision", "Facts"), lines)
+        print_table(("UTC", "Decision", "Facts"), map(_decision_line, decided))
     return 0
+
+
+def _decision_line(decision: Decision) -> tuple[str, ...]:
+    facts = (f"{name.replace('_', ' ')}: {fact}" for name, fact in decision.facts.items() if fact is not None)
+    return f"{decision.at:%H:%M:%S}", decision.label, ", ".join(facts)
 
 
 def _print_facts(run: Run, cards: Cards) -> None:
     say("  Run ", run.id, f", {run.trigger}, asked by {run.requested_by or 'Airflow'} at ", run.requested_at, " UTC")
-    say("  Source: ", run.source_label, " on ", run.source_connection or "a file system")
-    say("  Target: ", run.target_label, " on ", run.target_connection or "a file system")
+    say("  Source: ", run.source_label, run.source_connection and f" on {run.source_connection}")
+    say("  Target: ", run.target_label, run.target_connection and f" on {run.target_connection}")
     if run.window_mode:
         say("  Window: ", run.window_mode, f", from {run.window_start or 'the start'} to {run.window_end or 'the end'}")
     if run.notes:

@@ -11,9 +11,11 @@ from airflow_reconcile.cli.surroundings import open_store, resolve, user
 from airflow_reconcile.lifecycle.context import Context
 from airflow_reconcile.lifecycle.opening import open_group
 from airflow_reconcile.lifecycle.turns import run_in_turns
+from airflow_reconcile.loading.files import Definition
 from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Parameters, Request, Run
+from airflow_reconcile.model.schema_mapping import SchemaMapping
 from airflow_reconcile.store import evidence, groups
 from airflow_reconcile.store.database import Store
 
@@ -21,30 +23,31 @@ from airflow_reconcile.store.database import Store
 def run(arguments: Namespace) -> int:
     with checking_arguments():
         request = _request(arguments)
-    mappings: list[TableMapping] = []
-    codes = []
-    for definition in definitions(arguments.file, arguments.only):
+    chosen = definitions(arguments.file, arguments.only)
+    mappings, codes = _runnable(chosen, as_json=arguments.json)
+    with open_store(arguments.store) as store:
+        group_runs = _open_groups(store, mappings, chosen, request)
+        requests = [request.model_copy(update={"group_run_id": group_runs.get(each.group)}) for each in mappings]
+        contexts = [Context(store, mapping, resolver=resolve) for mapping in mappings]
+        with closing(_runs(contexts, requests)) as endings:
+            codes += [_report(store, ended, arguments) for ended in endings]
+        if not arguments.json:
+            _print_groups(store, group_runs)
+    return max(codes)
+
+
+def _runnable(chosen: list[Definition], *, as_json: bool) -> tuple[list[TableMapping], list[int]]:
+    """The mappings to run, and the exit codes of the definitions that failed, which do not stop the others."""
+    mappings, codes = [], []
+    for definition in chosen:
         try:
             tables = tables_of(definition)
             for mapping in tables:
                 refuse_templates(mapping)
             mappings += tables
-        except (Refusal, Fault) as error:  # the other mappings go on
-            codes.append(report_failure(error, as_json=arguments.json, mapping=definition.name))
-    with open_store(arguments.store) as store:
-        group_runs = _open_groups(store, mappings, request)
-        jobs = [
-            (
-                Context(store, mapping, resolver=resolve),
-                request.model_copy(update={"group_run_id": group_runs.get(mapping.group)}),
-            )
-            for mapping in mappings
-        ]
-        with closing(_runs(jobs)) as endings:
-            codes += [_report(store, ended, arguments) for ended in endings]
-        if not arguments.json:
-            _print_groups(store, group_runs)
-    return max(codes)
+        except (Refusal, Fault) as error:
+            codes.append(report_failure(error, as_json=as_json, mapping=definition.name))
+    return mappings, codes
 
 
 def _report(store: Store, ended: Run, arguments: Namespace) -> int:
@@ -69,20 +72,25 @@ def _request(arguments: Namespace) -> Request:
     )
 
 
-def _open_groups(store: Store, mappings: list[TableMapping], request: Request) -> dict[str | None, str]:
-    members: dict[str, list[str]] = {}
-    for mapping in mappings:
-        if mapping.group:
-            members.setdefault(mapping.group, []).append(mapping.name)
-    return {name: open_group(store, name, names, request) for name, names in members.items() if len(names) > 1}
+def _open_groups(
+    store: Store, mappings: list[TableMapping], chosen: list[Definition], request: Request
+) -> dict[str | None, str]:
+    schemas = [definition for definition in chosen if isinstance(definition, SchemaMapping)]
+    group_runs: dict[str | None, str] = {}
+    for group in dict.fromkeys(mapping.group for mapping in mappings):
+        names = [mapping.name for mapping in mappings if mapping.group == group]
+        left_out = [line for schema in schemas if (schema.group or schema.name) == group for line in schema.left_out]
+        if group and len(names) > 1:
+            group_runs[group] = open_group(store, group, names, request, left_out)
+    return group_runs
 
 
-def _runs(jobs: list[tuple[Context, Request]]) -> Generator[Run, None, None]:
+def _runs(contexts: list[Context], requests: list[Request]) -> Generator[Run, None, None]:
     """Progress is shown only between results, so that the two never share a line."""
-    with closing(run_in_turns(jobs)) as endings:
+    with closing(run_in_turns(zip(contexts, requests, strict=True))) as endings:
         while True:
             with showing_progress() as show:
-                for context, _ in jobs:
+                for context in contexts:
                     context.progress = named(show, context.mapping.name)
                 ended = next(endings, None)
             if ended is None:

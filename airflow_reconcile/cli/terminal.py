@@ -35,7 +35,8 @@ def say(*parts: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    columns = (Column(heading, overflow="fold") for heading in headings)
+    # An id is there to be copied, so it is never folded.
+    columns = (Column(heading, overflow="fold", no_wrap=heading == "Id") for heading in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(_text, row))

@@ -51,5 +51,5 @@ def _with_shorthand(field: dict[str, Any]) -> dict[str, Any]:
     forms = field.get("anyOf", [field])
     if not any(form.get("items") == _TEXT for form in forms):
         return field
-    notes = {name: field[name] for name in ("default", "description") if name in field}
+    notes: dict[str, Any] = {name: field[name] for name in ("default", "description") if name in field}
     return {"anyOf": [*({k: v for k, v in form.items() if k not in notes} for form in forms), _TEXT], **notes}

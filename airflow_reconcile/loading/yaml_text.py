@@ -14,12 +14,12 @@ _NODE_WEIGHT = 32
 
 _TAG = "tag:yaml.org,2002:"
 _HINTS = {
+    "```": "remove the Markdown fence around the settings",
     "\t": "indent with spaces, not tabs",
     "{{": 'put a value that starts with a template in quotes: "{{ ds }}"',
     "${": "put a value that holds ${NAME} in quotes",
     " *": 'put a value that starts with * in quotes: "*"',
     "\\": "put a value that holds a backslash in single quotes",
-    "\N{NO-BREAK SPACE}": "the line holds a no-break space; type an ordinary one",
 }
 
 
@@ -53,7 +53,7 @@ for _kind, _pattern in {
 def _own_settings(node: yaml.MappingNode) -> list[tuple[yaml.Node, yaml.Node]]:
     """The node's pairs, with names as text, and without those left empty (`exclude:` over commented-out lines)."""
     lines: dict[str, int] = {}
-    pairs = []
+    pairs: list[tuple[yaml.Node, yaml.Node]] = []
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode):
             raise yaml.MarkedYAMLError(problem="a setting's name must be text", problem_mark=key.start_mark)
@@ -63,6 +63,9 @@ def _own_settings(node: yaml.MappingNode) -> list[tuple[yaml.Node, yaml.Node]]:
         lines[key.value] = key.start_mark.line + 1
         if (value.tag, value.value) != (_TAG + "null", ""):
             pairs.append((key if key.tag == _TAG + "merge" else yaml.ScalarNode(_TAG + "str", key.value), value))
+        elif node.flow_style:  # `{timeout:5m}` and `{where: a, b}` each read as a name without a value
+            problem = "a setting has no value; put a space after its colon, and a value that holds a comma in quotes"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
     return pairs
 
 
@@ -87,7 +90,8 @@ def _check_extent(content: bytes) -> None:
             ended = _Extent(event.anchor, _NODE_WEIGHT + len(event.value))
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchored:
-                raise yaml.MarkedYAMLError(problem="an alias must follow its anchor", problem_mark=event.start_mark)
+                line = event.start_mark.line + 1 if event.start_mark else "?"
+                raise UnreadableYaml(f"line {line}: an alias must follow its anchor; if it is text, {_HINTS[' *']}")
             ended = anchored[event.anchor]
         else:
             continue
@@ -105,8 +109,11 @@ def _explain(error: yaml.MarkedYAMLError, content: bytes) -> str:
     mark = error.problem_mark or error.context_mark
     if mark is None:
         return str(error.problem)
-    line = b"".join(content.splitlines()[mark.line : mark.line + 1]).decode(errors="replace")
+    lines = content.splitlines()[: mark.line + 1]
+    line = b"".join(lines[-1:]).decode(errors="replace")
     hints = [hint for sign, hint in _HINTS.items() if sign in line]
+    if "\N{NO-BREAK SPACE}".encode() in b"".join(lines[-2:]):
+        hints.insert(0, "this line or the one before it holds a no-break space; type an ordinary one")
     if "mapping values are not allowed" in str(error.problem):
         hints.append("check the indentation, and put a value that holds ': ' in quotes")
     began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""

@@ -26,7 +26,7 @@ class Marker(Settings):
     @field_validator("value", mode="before")
     @classmethod
     def _flag_as_text(cls, value: Any) -> Any:
-        return str(value) if isinstance(value, int) else value
+        return str(value) if isinstance(value, bool) else value
 
     @model_validator(mode="after")
     def _check(self) -> Self:

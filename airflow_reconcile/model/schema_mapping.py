@@ -14,7 +14,7 @@ from airflow_reconcile.model.settings import Settings
 _PLAIN_WORDS = {
     r"a valid tuple": "a list",
     r"a valid dictionary.*": "a group of `name: value` settings",
-    r"String should match pattern '\^\[\\w\.-\]\+\$'": "may hold only letters, digits, `_`, `-` and `.`",
+    r"String should match pattern '\^\[\\w\.-\]\+\$'": "may hold only letters, digits, `_`, `-` and `.`, and no spaces",
 }
 
 
@@ -86,6 +86,12 @@ class SchemaMapping(Settings):
             except ValidationError as error:
                 raise ValueError((f"overrides.{table}: " if table else "") + describe(error)) from None
         return self
+
+    @property
+    def left_out(self) -> list[str]:
+        """What the patterns keep from being compared, for a group's evidence."""
+        unlisted = [] if "*" in self.tables else [f"Tables other than {', '.join(self.tables)}"]
+        return unlisted + [f"Tables named {pattern}" for pattern in self.exclude_tables]
 
     def wants(self, table: str) -> bool:
         return matches(table, self.tables) and not matches(table, self.exclude_tables)

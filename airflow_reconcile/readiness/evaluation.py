@@ -124,7 +124,7 @@ class _Look:
             state.watermark_noted, state.source_watermark, state.target_ahead = True, noted.source, noted.target_ahead
             self.target_watermark = noted.target
         else:
-            self.target_watermark = watermark.highest_in_target(self.sides, now)
+            self.target_watermark = watermark.highest(self.sides, "target", now)
         noted_the_newest = just_noted and not settings.max_lag and self.occasion.until is None
         if not self.sides.watermark_is_time():
             self.no_lag_reason = "the watermark is a number, not a time"

@@ -1,29 +1,51 @@
-"""Log positions for rechecks: once the target has passed one noted after our read, a mismatch is not lag."""
+"""Positions for rechecks: until the target has passed one noted after our read, a mismatch may be lag.
+
+A log position settles the question. A watermark only shows that the target is behind: deletes and late commits do not
+move it, so reaching it proves nothing.
+"""
+
+from contextlib import suppress
+from datetime import datetime
 
 from airflow_reconcile.engines.endpoint import Resolver
 from airflow_reconcile.model.errors import Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.readiness import watermark
 from airflow_reconcile.readiness.probes.base import ProbeContext
 from airflow_reconcile.readiness.probes.registry import probe_for
 from airflow_reconcile.readiness.sides import Sides
 
-
-def note_position(mapping: TableMapping, sides: Sides, resolver: Resolver | None = None) -> str | None:
-    """The source's log position now, or None where there is no way to learn it."""
-    if (profile := mapping.readiness.replication) is None:
-        return None
-    try:
-        return probe_for(ProbeContext(profile, mapping, sides, resolver)).position()
-    except (Fault, Refusal):
-        return None
+_WATERMARK = "watermark "
 
 
-def has_passed(mapping: TableMapping, sides: Sides, position: str, resolver: Resolver | None = None) -> bool | None:
-    """Whether the target has applied the source's log up to `position`, or None if the tool cannot tell now."""
-    if (profile := mapping.readiness.replication) is None:
-        return None
-    try:
-        outcome = probe_for(ProbeContext(profile, mapping, sides, resolver)).status(position).outcome
-    except (Fault, Refusal):
-        return None
-    return {"caught_up": True, "behind": False, "not_running": False}.get(outcome)
+def note_position(
+    mapping: TableMapping, sides: Sides, resolver: Resolver | None = None, now: datetime | None = None
+) -> str | None:
+    """The source's log position, or None if there is none to be had.
+
+    Give `now` for a run that waited for the source's newest rows: their watermark then stands in.
+    """
+    settings = mapping.readiness
+    if settings.replication:
+        with suppress(Fault, Refusal):
+            if position := probe_for(ProbeContext(settings.replication, mapping, sides, resolver)).position():
+                return position
+    if now and mapping.watermark and mapping.recheck.settle and settings.watermark and not settings.max_lag:
+        highest = watermark.highest(sides, "source", now)
+        return highest and _WATERMARK + highest
+    return None
+
+
+def has_passed(
+    mapping: TableMapping, sides: Sides, position: str, resolver: Resolver | None = None, now: datetime | None = None
+) -> bool | None:
+    """Whether the target has applied all up to `position`, or None if that cannot be told."""
+    if position.startswith(_WATERMARK):
+        noted = position.removeprefix(_WATERMARK)
+        behind = now and not watermark.reached(sides, noted, watermark.highest(sides, "target", now), now)
+        return False if behind else None
+    if profile := mapping.readiness.replication:
+        with suppress(Fault, Refusal):
+            outcome = probe_for(ProbeContext(profile, mapping, sides, resolver)).status(position).outcome
+            return {"caught_up": True, "behind": False, "not_running": False}.get(outcome)
+    return None

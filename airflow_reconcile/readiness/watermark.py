@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.results import Role
 from airflow_reconcile.model.watermark import to_text, to_value
 from airflow_reconcile.readiness.sides import Sides
 
@@ -37,19 +38,19 @@ def _bound(sides: Sides, now: datetime, max_lag: timedelta | None, until: str | 
 def note(sides: Sides, now: datetime, max_lag: timedelta | None = None, until: str | None = None) -> Noted:
     bound = _bound(sides, now, max_lag, until)
     source = sides.highest_watermark("source", bound)
-    target = within = highest_in_target(sides, now)
+    target = within = highest(sides, "target", now)
     if bound is not None and below(bound, target):
         within = sides.highest_watermark("target", bound)
     return Noted(source, target, within if below(source, within) else None)
 
 
-def highest_in_target(sides: Sides, now: datetime) -> str | None:
-    return sides.highest_watermark("target", _present(sides, now))
+def highest(sides: Sides, role: Role, now: datetime) -> str | None:
+    return sides.highest_watermark(role, _present(sides, now))
 
 
 def reached(sides: Sides, noted: str | None, target: str | None, now: datetime) -> bool:
     """The noted row may have been deleted since, and then the source's current highest is enough."""
-    return not below(target, noted) or not below(target, sides.highest_watermark("source", _present(sides, now)))
+    return not below(target, noted) or not below(target, highest(sides, "source", now))
 
 
 def lag_seconds(sides: Sides, target: str | None, now: datetime) -> float:

@@ -51,6 +51,17 @@ def test_an_interrupt_cancels_the_run_and_its_query(cli, orders, stop):
     assert cli("runs", "--json").object["status"] == "cancelled"
 
 
+def test_a_killed_run_does_not_stay_running(cli, orders):
+    file = orders.file(readiness={"marker": {"file": "_SUCCESS"}})
+    cli("db", "upgrade")
+    with subprocess.Popen([PROGRAM, "run", file], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: "Running" in cli("runs").out, what="the run to wait", interval=0.3)
+        finally:
+            process.kill()
+    assert cli("runs", "--json").object["status"] == "system_error"
+
+
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_progress_says_what_a_run_waits_for(orders, home, on_terminal):
     file = orders.file(readiness={"marker": {"file": "_SUCCESS"}, "interval": "200ms"})

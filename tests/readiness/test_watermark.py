@@ -1,7 +1,9 @@
 import pytest
 
+from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.model.errors import Fault
 from airflow_reconcile.model.readiness import WHAT_HAPPENS_NEXT, WHAT_TO_CHECK, HoldReason
+from airflow_reconcile.readiness.positions import has_passed, note_position
 from tests.support.readiness import Waiter
 from tests.support.servers import PASSWORD, free_port
 
@@ -139,3 +141,16 @@ def test_a_late_file_holds_a_scheduled_run_until_it_arrives(pair, tmp_path):
     assert run.look(scheduled=True).reason == HoldReason.LOAD_INCOMPLETE
     file.write_text("id,at\n1,2024-03-05 10:00:00\n")
     assert run.look(after=30, scheduled=True).ready
+
+
+def test_for_a_recheck_a_watermark_shows_only_that_the_target_is_behind(pair):
+    pair.add("source", a="11:00")
+    run = pair.waiter()
+    with Comparison(run.mapping) as sides:
+        assert note_position(run.mapping, sides) is None
+        assert note_position(pair.waiter(max_lag="1m").mapping, sides, now=run.now) is None
+        position = note_position(run.mapping, sides, now=run.now)
+        assert has_passed(run.mapping, sides, position, now=run.now) is False
+    pair.add("target", a="11:00")
+    with Comparison(run.mapping) as sides:
+        assert has_passed(run.mapping, sides, position, now=run.now) is None

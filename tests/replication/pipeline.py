@@ -98,7 +98,7 @@ def continuous_writes(pipeline):
         chance = random.Random(3)
         with closing(pipeline.link.source.connect()) as source:
             while not stop.wait(0.005):
-                newest, now = ROWS + len(written) + 1, pipeline.clock()
+                newest, now = ROWS + len(written) + 2, pipeline.clock()
                 update = f"update t set amount = amount + 1, updated_at = '{now}' where id = "
                 statement = chance.choice(
                     [

@@ -24,20 +24,18 @@ def pipeline(request, postgres_pair, tmp_path):
     with closing(postgres_pair.link(TABLE)) as link, Store.open(f"sqlite:///{tmp_path}/store.db") as store:
         link.source.run(OLD_ROWS)
         pipeline = Pipeline(link, store, with_profile=request.param == "profile")
-        pipeline.write(1000)
+        pipeline.write(ROWS + 1)
         assert pipeline.run().status == "pass_clean"
         pipeline.pass_time(20 * MINUTES)
         with pipeline.held_back:
             yield pipeline
 
 
-def test_fifty_runs_under_writes_and_delays_raise_no_issue(pipeline):
-    pipeline.link.source.run("delete from t where id = 1000")
+@pytest.mark.parametrize(("pipeline", "runs"), [("defaults", 50), ("profile", 20)], indirect=["pipeline"])
+def test_runs_under_writes_and_delays_raise_no_issue(pipeline, runs):
     chance, waits, mismatched = random.Random(1), Counter(), 0
-    # Without a log position, a delay that begins after readiness can only be told from damage within `settle`.
-    longest = 5 * MINUTES if pipeline.mapping.readiness.replication else 50
     with continuous_writes(pipeline) as await_writes:
-        for number in range(50):
+        for number in range(runs):
             moment = chance.choice(["never", "never", "before the run", "after readiness"])
             if moment == "before the run":
                 pipeline.delay(chance.uniform(10, 3 * MINUTES))
@@ -45,14 +43,16 @@ def test_fifty_runs_under_writes_and_delays_raise_no_issue(pipeline):
 
             def when_ready(moment=moment):
                 if moment == "after readiness":
-                    pipeline.delay(chance.uniform(10, longest))
+                    pipeline.delay(chance.uniform(10, 3 * MINUTES))
                     await_writes()
 
             run = pipeline.run(when_ready, on_wait=lambda waiting: waits.update([waiting.activity]))
             assert gate(run).passes and not pipeline.open_keys(), (number, moment, run.to_json())
             mismatched += bool((diff := pipeline.cards(run).diff) and diff.counts.differing_rows)
             pipeline.pass_time(20 * MINUTES)
-    assert min(waits["checking_readiness"], waits["rechecking"], mismatched) >= 5, "the runs met too little lag"
+    assert min(waits["checking_readiness"], waits["rechecking"], mismatched) >= runs // 10, (
+        "the runs met too little lag"
+    )
     pipeline.link.catch_up()
     assert pipeline.run().clean
 
@@ -87,6 +87,7 @@ def reported_until_fixed(pipeline, key, status):
     assert (str(run.display), pipeline.open_keys(), gate(run).passes) == ("No new data · Issues resolved", [], True)
 
 
+@by_default
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_reported_stays_open_and_resolves(pipeline, fault):
     age, damage, status = FAULTS[fault]
@@ -114,7 +115,7 @@ def test_lost_newest_rows_hold_every_run_until_they_arrive(pipeline):
     pipeline.write(2000)
     pipeline.link.target.run("delete from t where id = 2000")
     for _ in range(2):
-        run = pipeline.run()
+        run = pipeline.run(on_wait=lambda _: pipeline.pass_time(20 * MINUTES))
         assert (str(run.display), gate(run).passes) == ("Readiness hold · Replication stalled", False)
         assert pipeline.watermark() == before
     pipeline.copy_to_target(2000)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import requests
@@ -74,7 +75,7 @@ def _problem(connect: Endpoint, name: str) -> str | None:
 
 def _get(server: Endpoint, path: str, what: str) -> tuple[int, str]:
     """The library's own errors quote the URL, so they are replaced."""
-    login = (server.user.encode(), (server.password or "").encode()) if server.user else None
+    login: Any = (server.user.encode(), (server.password or "").encode()) if server.user else None  # UTF-8, not Latin-1
     url = _address(server).rstrip("/") + path
     try:
         with requests.get(url, auth=login, timeout=TIMEOUT_SECONDS, stream=True, allow_redirects=False) as reply:
