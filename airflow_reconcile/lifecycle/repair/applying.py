@@ -167,9 +167,9 @@ def _differing(bench: Workbench, changes: list[Change]) -> set[str]:
 
 def _conclude(ctx: Context, run: Run, repair: Repair, changes: list[Change], differing: set[str]) -> Repair:
     with ctx.store.write() as db:
-        standing = issues.standing(db, run)
-        agreed = (standing.get(change.key) for change in changes if change.key not in differing)
-        issues.resolve(db, run, [issue.id for issue in agreed if issue and issue.state == IssueState.OPEN], ctx.clock())
+        ids = issues.standing(db, run, [IssueState.OPEN])
+        agreed = [ids[change.key] for change in changes if change.key in ids and change.key not in differing]
+        issues.resolve(db, run, agreed, ctx.clock())
         issues.recount(db, run.mapping, run.scope)
     state = RepairState.INCOMPLETE if differing else RepairState.REPAIRED
     return _end(ctx, repair, state=state, still_different=len(differing))

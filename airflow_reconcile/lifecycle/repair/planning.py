@@ -100,7 +100,7 @@ def _keys(bench: Workbench, run: Run) -> tuple[set[str], list[str]]:
         raise Refusal(Family.OBJECT, "A repair needs a key, or it could not tell which row to write. Set `key`.")
     with bench.ctx.store.read() as db:
         standing, window = issues.standing(db, run), mappings.scope(db, run.mapping, run.scope).open_window
-    keys = {key for key, prior in standing.items() if prior.state == IssueState.OPEN}
+        keys = set(issues.standing(db, run, [IssueState.OPEN]))
     if window is None:
         return keys, []
     scan = comparison.plan(window if bench.ctx.mapping.watermark else None)
