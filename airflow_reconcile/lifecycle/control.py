@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from airflow_reconcile.lifecycle.context import Desk
 from airflow_reconcile.lifecycle.ending import announce_all, end, load
 from airflow_reconcile.lifecycle.errors import WrongState
-from airflow_reconcile.lifecycle.opening import admit, create_run, revive, settle_mapping
+from airflow_reconcile.lifecycle.opening import admit, create_run, overtaken, revive, settle_mapping
 from airflow_reconcile.lifecycle.settling import settle, settle_as
 from airflow_reconcile.model.run import Request, Run
 from airflow_reconcile.model.status import UNFINISHED, Status
@@ -61,7 +61,7 @@ def _why_no_restart(db: Connection, run: Run) -> str | None:
         return f"Only a cancelled run or a system problem can be restarted, and this is {run.display}."
     if live := runs.live(db, mapping=run.mapping):
         return f"Run {live[0].id} of this mapping is still live."
-    if mappings.state(db, run.mapping).latest_run_id != run.id:
+    if mappings.state(db, run.mapping).latest_run_id != run.id or overtaken(db, run):
         return "Only a mapping's latest run can be restarted. Trigger a new one."
     return None
 

@@ -27,6 +27,8 @@ def end(desk: Desk, db: Connection, run: Run, **ending: Any) -> list[Event]:
     issues.drop_staged(db, run)
     if run.status not in UNFINISHED:  # a restart picks them up
         suspects.clear(db, run.id)
+    if run.has_verdict:
+        suspects.clear_overtaken(db, run)
     return [Event(Kind.ENDED, run), *_count_errors(db, run)]
 
 

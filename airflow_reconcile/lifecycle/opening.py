@@ -19,7 +19,7 @@ from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.readiness import ToolLine
 from airflow_reconcile.model.run import Request, Run, StepState, Trigger
 from airflow_reconcile.model.state import MappingState
-from airflow_reconcile.model.status import UNFINISHED, Activity, Reason, Status
+from airflow_reconcile.model.status import UNFINISHED, VERDICTS, Activity, Reason, Status
 from airflow_reconcile.model.windows import mode_asked
 from airflow_reconcile.store import decisions, groups, mappings, runs, tables
 from airflow_reconcile.store.database import Store
@@ -102,10 +102,15 @@ def _resume(ctx: Context, db: Connection, earlier: Run) -> Run | None:
         return earlier if before else None
     if earlier.status not in UNFINISHED or not before or before.rendered != definition.signature(ctx.mapping):
         return None
+    return None if overtaken(db, earlier) else revive(ctx, db, earlier)
+
+
+def overtaken(db: Connection, unfinished: Run) -> bool:
+    """Whether its scope has had a later run, which makes what it had found so far stale."""
     run = tables.runs.c
-    in_scope = run.mapping == earlier.mapping, run.scope == earlier.scope, run.status != Status.SKIPPED
-    overtaken = runs.newest(db, *in_scope, run.seq > earlier.seq)
-    return None if overtaken else revive(ctx, db, earlier)
+    later = (run.seq > unfinished.seq) | (run.status.in_(VERDICTS) & (run.ended_at > unfinished.ended_at))
+    in_scope = run.mapping == unfinished.mapping, run.scope == unfinished.scope, run.status != Status.SKIPPED
+    return runs.newest(db, *in_scope, later) is not None
 
 
 def revive(desk: Desk, db: Connection, run: Run) -> Run:

@@ -37,6 +37,12 @@ class Suspect(NamedTuple):
         unmoved = self.prior and self.prior.target_digest == self.row.target_digest
         return self.prior.unmoved_runs + 1 if self.prior and unmoved else 1
 
+    @property
+    def alters_prior(self) -> bool:
+        """Whether the key's issue needs a new state or reading."""
+        stored = self.prior and self.prior[1:]
+        return bool(stored) and stored != (self.fate, self.row.source_digest, self.row.target_digest, self.unmoved_runs)
+
     def ends(self, fate: str) -> "Suspect":
         return Suspect(self.row, fate, self.in_window, self.seen, self.prior)
 

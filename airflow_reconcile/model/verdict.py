@@ -19,8 +19,6 @@ class Findings:
     tally: Tally = field(default_factory=Tally)  # the differences that this run reports
     fates: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by fate, and state before the run
     evidence: list[Suspect] = field(default_factory=list)
-    fixed_ids: list[int] = field(default_factory=list)
-    altered: list[Suspect] = field(default_factory=list)  # prior issues whose state or reading is new
 
     def add(self, suspects: Sequence[Suspect]) -> None:
         self.fates.update((suspect.fate, suspect.prior and suspect.prior.state) for suspect in suspects)
@@ -31,18 +29,6 @@ class Findings:
         with_cells.sort(key=lambda suspect: suspect.fate != OPEN)
         without = (suspect for suspect in candidates if not suspect.row.cells)
         self.evidence = list(islice(chain(with_cells, without), self.evidence_limit))
-        for suspect in suspects:
-            if not (prior := suspect.prior):
-                continue
-            if suspect.fate == AGREED:
-                self.fixed_ids.append(prior.id)
-            elif prior[1:] != (
-                suspect.fate,
-                suspect.row.source_digest,
-                suspect.row.target_digest,
-                suspect.unmoved_runs,
-            ):
-                self.altered.append(suspect)
 
     def _count(self, fate: str) -> int:
         return sum(rows for (ending, _), rows in self.fates.items() if ending == fate)

@@ -33,12 +33,15 @@ def _in_scope(mapping: str, scope: str, *states: IssueState) -> ColumnElement[bo
     return and_(_issue.mapping == mapping, _issue.state.in_(states), _issue.scope == scope)
 
 
-def standing(db: Connection, run: Run) -> dict[str, Prior]:
-    """By key, what earlier runs left in the run's scope."""
-    query = select(
-        _issue.key, _issue.id, _issue.state, _issue.source_digest, _issue.target_digest, _issue.unmoved_runs
-    ).where(_in_scope(run.mapping, run.scope, *STANDING))
-    return {row[0]: Prior(*row[1:]) for row in db.execute(query.execution_options(yield_per=_IDS_AT_ONCE))}
+def standing(db: Connection, run: Run, states: Sequence[IssueState] = STANDING) -> dict[str, int]:
+    """The ids, by key, of what earlier runs left in the run's scope."""
+    query = select(_issue.key, _issue.id).where(_in_scope(run.mapping, run.scope, *states))
+    return dict(iter(db.execute(query.execution_options(yield_per=_IDS_AT_ONCE))))
+
+
+def priors(db: Connection, ids: Sequence[int]) -> dict[str, Prior]:
+    query = select(_issue.key, *(_issue[name] for name in Prior._fields))
+    return {row[0]: Prior._make(row[1:]) for batch in _batches(ids) for row in db.execute(query.where(batch)).all()}
 
 
 def reopen_expired(db: Connection, run: Run, now: datetime) -> None:
@@ -91,14 +94,14 @@ def resolve(db: Connection, run: Run, ids: Sequence[int], now: datetime) -> None
 
 def refresh(db: Connection, run: Run, suspects: Sequence[Suspect], now: datetime) -> None:
     """Gives prior issues their newest reading and state. One that was in flight opens as of this run."""
-    priors = [(suspect, suspect.prior) for suspect in suspects if suspect.prior]
-    promoted = [prior.id for suspect, prior in priors if prior.state == IssueState.IN_FLIGHT != suspect.fate]
+    known = [(suspect, suspect.prior) for suspect in suspects if suspect.prior]
+    promoted = [prior.id for suspect, prior in known if prior.state == IssueState.IN_FLIGHT != suspect.fate]
     for batch in _batches(promoted):
         db.execute(update(issues).where(batch).values(opened_run_id=run.id, opened_at=now))
-    for start in range(0, len(priors), _IDS_AT_ONCE):
+    for start in range(0, len(known), _IDS_AT_ONCE):
         rows = [
             {"issue_id": prior.id, "state": suspect.fate, **dict(zip(_READING, _reading(suspect), strict=True))}
-            for suspect, prior in priors[start : start + _IDS_AT_ONCE]
+            for suspect, prior in known[start : start + _IDS_AT_ONCE]
         ]
         db.execute(update(issues).where(_issue.id == bindparam("issue_id")), rows)
 

@@ -4,9 +4,10 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, delete, select
 
 from airflow_reconcile.model.results import Difference
+from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.suspects import Prior, Suspect
 from airflow_reconcile.store.database import upsert
-from airflow_reconcile.store.tables import suspects
+from airflow_reconcile.store.tables import runs, suspects
 
 
 def chunks(db: Connection, run_id: str) -> list[int]:
@@ -31,3 +32,9 @@ def save(db: Connection, run_id: str, chunk: int, members: list[Suspect]) -> Non
 
 def clear(db: Connection, run_id: str) -> None:
     db.execute(delete(suspects).where(suspects.c.run_id == run_id))
+
+
+def clear_overtaken(db: Connection, verdict: Run) -> None:
+    """Drops those of the scope's unfinished runs, which can no longer be restarted."""
+    in_scope = runs.c.mapping == verdict.mapping, runs.c.scope == verdict.scope, runs.c.ended_at < verdict.ended_at
+    db.execute(delete(suspects).where(select(runs).where(runs.c.id == suspects.c.run_id, *in_scope).exists()))

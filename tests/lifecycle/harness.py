@@ -30,7 +30,7 @@ class Bench:
         self.now = START
         self.events, self.waits = [], []
         self.settings = {"watermark": "at"}
-        self.probe = None
+        self.probe = self.resolver = None
         self.connection = database.connect()
         for side in BOTH:
             self.sql(f"create table {side} (id integer primary key, amount integer, note text, at timestamp)")
@@ -80,7 +80,7 @@ class Bench:
         return Desk(self.store, probe=self.probe, notify=self.events.append, clock=lambda: self.now)
 
     def context(self, mapping=None, **extra):
-        return Context(**{**vars(self.desk), "mapping": mapping or self.mapping(), **extra})
+        return Context(**{**vars(self.desk), "mapping": mapping or self.mapping(), "resolver": self.resolver, **extra})
 
     def open(self, ctx, template=None, **request):
         return open_run(ctx, Request(requested_at=self.now, **request), template)

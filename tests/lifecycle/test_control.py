@@ -11,7 +11,7 @@ from airflow_reconcile.lifecycle.locking import table_claim
 from airflow_reconcile.lifecycle.opening import open_group, record_failure, stored_mapping
 from airflow_reconcile.model.errors import Cancelled
 from airflow_reconcile.model.run import Phase, Request
-from airflow_reconcile.store import audit, groups, locks, runs
+from airflow_reconcile.store import audit, groups, locks, runs, suspects
 from tests.lifecycle.harness import FULL, Blocked, begin, on_both_stores, resume
 from tests.support.servers import wait_until
 
@@ -86,6 +86,33 @@ def test_only_the_latest_unfinished_run_restarts_and_only_unfinished_runs_delete
     assert (bench.reload(newer), bench.decisions(newer), control.can_restart(bench.desk, old)) == (None, [], True)
     with pytest.raises(NotFound):
         control.delete(bench.desk, newer.id, "ada")
+
+
+def test_a_run_that_an_older_one_has_overtaken_cannot_be_restarted(bench):
+    bench.damage(2)
+    holder, older, newer = begin(bench), begin(bench), begin(bench, priority=100)
+    control.cancel(bench.desk, holder.id, "ada")
+    with bench.context() as ctx:
+        advance(ctx, newer.id)
+    newer = control.cancel(bench.desk, newer.id, "ada")
+    assert bench.read(suspects.chunks, newer.id)
+
+    resume(bench, older)
+
+    assert (control.can_restart(bench.desk, newer), bench.read(suspects.chunks, newer.id)) == (False, [])
+
+
+def test_a_live_run_says_what_it_is_doing(bench):
+    def shown_after_each_phase():
+        with bench.context() as ctx:
+            run = bench.open(ctx)
+            states = [run, *(advance(ctx, run.id, phase).run for phase in list(Phase)[:-1])]
+            bench.finish(ctx, run)
+        return [state.display.qualifier for state in states]
+
+    assert shown_after_each_phase()[:4] == ["Starting", "Checking readiness", "Verifying", "Proof passed"]
+    bench.damage(5)
+    assert shown_after_each_phase()[3:] == ["Diff queued", "Comparing fields", "Rechecking in-flight rows"]
 
 
 def test_clearing_in_airflow_resumes_restarts_or_makes_a_new_run(bench):

@@ -1,11 +1,17 @@
 """Schema drift and history tables."""
 
+import sqlite3
+from functools import partial
+
+import psycopg2
 import pytest
 
+from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.lifecycle.accepting import accept_schema
 from airflow_reconcile.lifecycle.events import Kind
 from airflow_reconcile.model.status import gate
 from tests.lifecycle.harness import FULL
+from tests.support.servers import PASSWORD
 
 
 def accept_live_schema(bench, mapping=None):
@@ -108,6 +114,41 @@ def test_a_mapping_pointed_at_another_table_starts_a_new_baseline(bench):
     run = bench.run(bench.mapping(target={"table": "other"}))
 
     assert (run.clean, run.review_pending) == (True, False)
+
+
+def through_a_plain_driver(bench, connect, **settings):
+    """A mapping whose target is on a connection that no engine claims."""
+    bench.resolver = lambda conn_id: Endpoint("unheard_of", conn_id, connect=connect)
+    return bench.mapping(target={"url": None, "conn_id": "other"}, watermark=None, **settings)
+
+
+def test_a_catalogue_that_cannot_be_read_counts_as_an_issue_or_halts(bench, postgres_server):
+    target = postgres_server.create_database()
+    target.run(
+        f"create role {target.name} login password '{PASSWORD}'",
+        "create table target as select n as id, n * 10 as amount from generate_series(1, 5) n",
+        f"grant select on target to {target.name}",
+        "revoke select on information_schema.columns from public",
+    )
+    connect = partial(psycopg2.connect, target.url.replace("//postgres:", f"//{target.name}:"))
+    mapping = through_a_plain_driver(bench, connect, exclude=["note", "at"])
+
+    run = bench.run(mapping)
+
+    assert (str(run.display), run.exit_code, gate(run).passes) == ("Pass · Schema unverified", 1, False)
+    assert "target's schema was not verified" in run.message
+    halted = bench.run(mapping.model_copy(update={"on_unverifiable_schema": "halt"}))
+    assert (str(halted.display), halted.reason) == ("Schema unverified · Not compared", "schema_unverified")
+
+
+def test_an_engine_without_a_catalogue_passes_amber(bench, new_database):
+    target = new_database("sqlite")
+    target.run("create table target (id, amount)", *(f"insert into target values ({n}, {n}0)" for n in range(1, 6)))
+    connect = partial(sqlite3.connect, target.name, check_same_thread=False)
+
+    run = bench.run(through_a_plain_driver(bench, connect, exclude=["note", "at"]))
+
+    assert (str(run.display), run.tone, gate(run).passes) == ("Pass · Schema not verifiable", "amber", True)
 
 
 @pytest.fixture

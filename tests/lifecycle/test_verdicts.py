@@ -100,6 +100,25 @@ def test_a_failure_without_all_its_keys_keeps_its_window_open(bench, settings, p
     assert bench.run(mapping, parameters=parameters).window_mode == "incremental"
 
 
+def test_files_are_not_waited_for(bench, tmp_path):
+    for name, amount in (("a.csv", 1), ("b.csv", 2)):
+        (tmp_path / name).write_text(f"id,amount\n1,{amount}\n")
+    sides = {"source": Table(path=tmp_path / "a.csv"), "target": Table(path=tmp_path / "b.csv")}
+
+    run = bench.run(TableMapping(name="orders", key="id", **sides))
+
+    assert (run.status, bench.keys(), bench.waits) == ("fail_field", [1], [])
+
+
+def test_suspects_may_fill_many_chunks(bench, monkeypatch):
+    monkeypatch.setattr("airflow_reconcile.lifecycle.phases.diff.CHUNK_KEYS", 2)
+    bench.damage(1, 2, 3, 4, 5)
+
+    run = bench.run(while_waiting=lambda: bench.replicate("id < 3"))
+
+    assert (run.counts.changed_rows, bench.keys(), len(bench.evidence(run))) == (3, [3, 4, 5], 3)
+
+
 def test_keyless_lag_resolves(bench):
     bench.damage(2)
 

@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import pytest
 
+from airflow_reconcile.lifecycle.driver import advance
 from airflow_reconcile.lifecycle.events import Kind
 from airflow_reconcile.model.issues import IssueState
-from airflow_reconcile.model.run import Parameters
+from airflow_reconcile.model.run import Parameters, Phase
 from airflow_reconcile.model.status import gate
 from tests.lifecycle.harness import FULL, START, on_both_stores
 
@@ -139,10 +140,31 @@ def test_a_clean_window_does_not_open_the_gate_over_an_old_issue(bench):
     assert not gate(run).passes
 
 
+def heat(bench):
+    """Changes row 2 in the source alone, while replication goes on carrying row 9."""
+    bench.put(2, len(bench.waits), ["source"])
+    bench.put(9, len(bench.waits))
+
+
+@pytest.mark.parametrize(
+    ("delay", "shown"), [(5, "Pass · Resolved on recheck"), (999, "Readiness hold · Replication latency")]
+)
+def test_a_delay_that_begins_in_mid_run_and_outlasts_settle_raises_no_issue(bench, delay, shown):
+    def catch_up_late():
+        if bench.now > START + timedelta(minutes=delay):
+            bench.replicate()
+
+    with bench.context(bench.mapping(readiness={"timeout": "10m", "interval": "2m"})) as ctx:
+        run = advance(ctx, bench.open(ctx).id, Phase.READINESS).run
+        bench.put(2, 21, ["source"])
+
+        assert (str(bench.finish(ctx, run, catch_up_late).display), bench.keys()) == (shown, [])
+
+
 def test_a_hot_row_agrees_when_the_target_holds_a_version_that_was_seen(bench):
     def one_step_behind():
         bench.replicate()
-        bench.put(2, len(bench.waits), ["source"])
+        heat(bench)
 
     bench.damage(2)
 
@@ -151,8 +173,7 @@ def test_a_hot_row_agrees_when_the_target_holds_a_version_that_was_seen(bench):
 
 def test_a_hot_row_is_in_flight_until_its_copy_has_stood_still_for_three_runs(bench):
     def run():
-        bench.put(9, 90)
-        return bench.shown(while_waiting=lambda: bench.put(2, len(bench.waits), ["source"]))
+        return bench.shown(while_waiting=lambda: heat(bench))
 
     bench.damage(2)
 
@@ -174,7 +195,7 @@ def test_a_hot_row_that_differs_at_equal_watermarks_becomes_an_issue(bench):
 
 def test_a_row_in_flight_that_arrives_leaves_no_trace(bench):
     bench.damage(2)
-    bench.run(while_waiting=lambda: bench.put(2, len(bench.waits), ["source"]))
+    bench.run(while_waiting=lambda: heat(bench))
     bench.replicate()
 
     assert bench.shown() == "Pass · Clean"

@@ -21,6 +21,7 @@ from airflow_reconcile.model.suspects import (
     fixed_suspect,
     known_suspect,
 )
+from airflow_reconcile.model.windows import MOVING_MODES, mode_asked
 from airflow_reconcile.readiness.positions import note_position
 from airflow_reconcile.store import issues, runs, suspects
 
@@ -46,10 +47,10 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         suspects.clear(db, work.run.id)
         issues.reopen_expired(db, work.run, work.ctx.clock())
     with work.ctx.store.read() as db:
-        priors = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
+        standing = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
     found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
     listed, fates = Tally(), Counter[tuple[str, bool]]()
-    for number, chunk in enumerate(chain(_in_window(rows, priors), _left_over(work, priors))):
+    for number, chunk in enumerate(chain(_in_window(work, rows, standing), _left_over(work, standing))):
         if found.keys_truncated:
             listed.add(suspect.row for suspect in chunk if suspect.in_window)
         if all(map(work.comparison.is_static, ROLES)):  # nothing is in flight between two files
@@ -64,7 +65,7 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         pending=pending,
         standing=fates[OPEN, True],
         complete=found.complete,
-        position=note_position(work.mapping, work.comparison, work.ctx.resolver) if pending else None,
+        position=position_now(work) if pending else None,
         read_at=work.ctx.clock(),
     )
     if found.keys_truncated:
@@ -83,19 +84,33 @@ def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterato
     return DiffCard.model_validate(diff, from_attributes=True), chain.from_iterable(diff.batches())
 
 
-def _in_window(rows: Iterable[Difference], priors: dict[str, Prior]) -> Iterator[list[Suspect]]:
-    """Takes the keys that it meets out of `priors`."""
+def _in_window(work: Work, rows: Iterable[Difference], standing: dict[str, int]) -> Iterator[list[Suspect]]:
+    """Takes the keys that it meets out of `standing`."""
     for chunk in _chunks(rows):
-        yield [known_suspect(row, priors.pop(row.key), True) if row.key in priors else Suspect(row) for row in chunk]
+        priors = _priors(work, [standing.pop(row.key) for row in chunk if row.key in standing])
+        yield [known_suspect(row, priors[row.key], True) if row.key in priors else Suspect(row) for row in chunk]
 
 
-def _left_over(work: Work, priors: dict[str, Prior]) -> Iterator[list[Suspect]]:
-    for keys in _chunks(priors):
-        differing = read_again(work.comparison, keys)
+def _left_over(work: Work, standing: dict[str, int]) -> Iterator[list[Suspect]]:
+    for ids in _chunks(standing.values()):
+        priors = _priors(work, ids)
+        differing = read_again(work.comparison, list(priors))
         yield [
-            known_suspect(differing[key], priors[key], False) if key in differing else fixed_suspect(key, priors[key])
-            for key in keys
+            known_suspect(differing[key], prior, False) if key in differing else fixed_suspect(key, prior)
+            for key, prior in priors.items()
         ]
+
+
+def _priors(work: Work, ids: list[int]) -> dict[str, Prior]:
+    with work.ctx.store.read() as db:
+        return issues.priors(db, ids)
+
+
+def position_now(work: Work) -> str | None:
+    """What the target must pass to have all that was just read. Only a run that waited for watermarks goes by them."""
+    follows_watermark = not work.run.bypass_readiness and mode_asked(work.mapping, work.run) in MOVING_MODES
+    now = work.ctx.clock() if follows_watermark else None
+    return note_position(work.mapping, work.comparison, work.ctx.resolver, now)
 
 
 def read_again(comparison: Comparison, keys: list[str]) -> dict[str, Difference]:

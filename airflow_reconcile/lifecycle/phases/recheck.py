@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 
-from airflow_reconcile.lifecycle.phases.diff import collect, read_again
+from airflow_reconcile.lifecycle.phases.diff import collect, position_now, read_again
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
 from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
@@ -12,7 +12,7 @@ from airflow_reconcile.model.results import ROLES
 from airflow_reconcile.model.status import Status
 from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, judge, judge_keyless
 from airflow_reconcile.model.windows import too_new
-from airflow_reconcile.readiness.positions import has_passed, note_position
+from airflow_reconcile.readiness.positions import has_passed
 from airflow_reconcile.store import suspects
 
 MAX_ROUNDS = 3
@@ -54,7 +54,7 @@ def _time_for_target(work: Work, position: str | None, read_at: datetime) -> Wai
     mapping, waited = work.mapping, work.ctx.clock() - read_at
     if not mapping.recheck.settle or any(map(work.comparison.is_static, ROLES)):
         return None
-    passed = has_passed(mapping, work.comparison, position, work.ctx.resolver) if position else None
+    passed = has_passed(mapping, work.comparison, position, work.ctx.resolver, work.ctx.clock()) if position else None
     if passed is None:
         left = (mapping.recheck.settle - waited).total_seconds()
         return Wait(left, "Giving the mismatched rows time to reach the target.") if left > 0 else None
@@ -62,7 +62,7 @@ def _time_for_target(work: Work, position: str | None, read_at: datetime) -> Wai
         return None
     if waited < mapping.readiness.timeout:
         seconds = min(max(waited.total_seconds() / 2, 0.2), mapping.readiness.interval.total_seconds())
-        return Wait(seconds, "Waiting for the target to pass the log position at which the rows were read.")
+        return Wait(seconds, "Waiting for the target to get as far as the source was when the rows were read.")
     message = "Replication fell behind during the run, so lag could not be told from damage. No verdict was reached."
     with work.write() as db:
         work.end(db, status=Status.READINESS_ERROR, reason=HoldReason.REPLICATION_LATENCY, message=message)
@@ -128,7 +128,7 @@ def _record_round(work: Work, card: RecheckCard, fates: Counter[tuple[str, bool]
         "pending": pending,
         "resolved": card.resolved + fates[AGREED, True],
         "standing": card.standing + fates[OPEN, True],
-        "position": note_position(work.mapping, work.comparison, work.ctx.resolver) if pending else None,
+        "position": position_now(work) if pending else None,
         "read_at": work.ctx.clock(),
     }
     with work.write() as db:
