@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup
 
+# Without cached bytecode every Airflow process compiles thousands of files.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo ui test quick lint test-celery bench
 
 demo: .venv/runtime
@@ -12,6 +15,7 @@ ui: .venv/runtime
 
 test: lint
 	scripts/install-trino.sh
+	scripts/install-fakesnow.sh
 	$(PYTEST)
 
 quick: .venv/dev

@@ -23,6 +23,7 @@ _HOMES = {
     "DiffOperator": "provider.operators",
     "VerdictOperator": "provider.operators",
     "ReconcileOperator": "provider.operators",
+    "StalenessOperator": "provider.alerts",
     "RepairOperator": "provider.repair",
     "ReconcileTaskGroup": "provider.builders",
     "ReconcileDag": "provider.builders",

@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import servers
 
+pytest_plugins = ["tests.support.lakes"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 

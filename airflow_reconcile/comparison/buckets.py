@@ -8,7 +8,7 @@ from airflow_reconcile.model.results import Buckets
 ROWS_PER_BUCKET = 512  # small enough to narrow the diff; large enough that the proof is under 0.1% of the table
 MAX_BUCKETS = 2**17
 _MAX_WIDTH = 2**62
-_RANGES_PER_QUERY = 250
+_RANGES_PER_QUERY = 400
 
 
 def choose(rows: int, key_span: tuple[int, int] | None) -> Buckets:
@@ -20,6 +20,16 @@ def choose(rows: int, key_span: tuple[int, int] | None) -> Buckets:
             first = _bucket_of(low, width)
             return Buckets(count=_bucket_of(high, width) - first + 1, low=first, width=width)
     return Buckets(count=count)
+
+
+def are_dense(buckets: Buckets) -> bool:
+    """Whether a bucket is sure to hold few rows."""
+    return buckets.width is not None and buckets.width <= 2 * ROWS_PER_BUCKET
+
+
+def key_span(buckets: Buckets) -> tuple[int, int]:
+    width = buckets.width or 1
+    return _first_key(buckets.low, width), _first_key(buckets.low + buckets.count, width) - 1
 
 
 def _bucket_of(key: int, width: int) -> int:
@@ -57,7 +67,7 @@ def selecting(scan: Scan, buckets: Buckets, wanted: Sequence[int | None], by_ind
     """One predicate for each query that it takes to read the wanted buckets, which may bring others along."""
     numbers = sorted(bucket for bucket in wanted if bucket is not None)
     bucket = bucket_sql(scan, buckets)
-    if buckets.width is None or not by_index or scan.is_local or len(numbers) * 2 > buckets.count:
+    if buckets.width is None or not by_index or scan.is_local:
         parts = [f"{bucket} in ({', '.join(map(str, numbers))})"] * bool(numbers) + [f"{bucket} is null"] * (
             None in wanted
         )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from airflow_reconcile.comparison import buckets, checks, join, lookup, suspects
@@ -45,7 +46,7 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
         keys = (
             found[0]
             if len(found) == 1
-            else suspects.keys_of(sides, " union ".join(f"from {each.table}" for each in found))
+            else Keys.selected(sides.workspace, " union ".join(f"from {each.table}" for each in found))
         )
         sides.progress("Comparing rows", 0, keys.count)
         table_rows = max(rows) if plan.window is None else None
@@ -84,7 +85,7 @@ def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
             raise Refusal(Family.OBJECT, "These keys were recorded under another `key` setting.")
         workspace.append(asked, pa.table({"key": pa.array(chunk, pa.string())}))
     parts = ", ".join(f"json_extract_string(r0, {index}) as r{index}" for index in range(width))
-    return suspects.keys_of(sides, f"select {parts} from (select distinct r0 from {asked})")
+    return Keys.selected(sides.workspace, f"select {parts} from (select distinct r0 from {asked})")
 
 
 def of_keys(sides: Sides, wanted: Keys) -> Diff:
@@ -92,4 +93,4 @@ def of_keys(sides: Sides, wanted: Keys) -> Diff:
         return Diff.of_nothing(sides, (0, 0))
     estimates = [side.origin.schema.row_estimate for side in (sides.source, sides.target)]
     table, (source, target) = _compare_keys(sides, wanted, None if None in estimates else max(filter(None, estimates)))
-    return Diff.of(sides, table, (source.count(), target.count()))
+    return replace(Diff.of(sides, table, (source.count(), target.count())), scans=(source, target))

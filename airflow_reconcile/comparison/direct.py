@@ -37,9 +37,10 @@ def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None
         _operands(scans, cells, place < keys)
         for place, cells in enumerate(zip(source.cells, target.cells, strict=True))
     ]
+    columns = [", ".join(f"{both[side]} as c{place}" for place, both in enumerate(operands)) for side in (0, 1)]
     ours, theirs = (
-        f"(select {', '.join(f'{both[side]} as c{place}' for place, both in enumerate(operands))}, {beyond(scan, guarded)} as newer{scan.tail})"
-        for side, scan in enumerate(scans)
+        f"(select {listed}, {beyond(scan, guarded)} as newer{scan.tail})"
+        for listed, scan in zip(columns, scans, strict=True)
     )
     same_key = " and ".join(f"s.c{place} is not distinct from t.c{place}" for place in range(keys))
     differs = [f"s.c{place} is distinct from t.c{place}" for place in range(keys, len(operands))]
@@ -48,8 +49,7 @@ def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None
         f"select distinct {texts} from {ours} s full join {theirs} t on {same_key} "
         f"where {' or '.join(['s.newer is null', '(t.newer is null and s.newer = 0)', *differs])}"
     )
-    table = sides.workspace.keep(sql)
-    return Keys(table, sides.workspace.value(f"select count(*) from {table}")), sql
+    return Keys.selected(sides.workspace, sql), sql
 
 
 def _operands(scans: tuple[Scan, Scan], cells: tuple[Cell, Cell], is_key: bool) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from airflow_reconcile.comparison.layout import Pair
+from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.model.results import MASKED, Counts, Difference, Mismatch
@@ -24,6 +25,7 @@ class Diff:
     column_counts: dict[str, int]
     keys: int
     complete: bool = True
+    scans: tuple[Scan, Scan] | None = None  # the rows that a recheck joined
 
     @classmethod
     def of_nothing(cls, sides: Sides, rows: tuple[int, int]) -> Self:

@@ -50,6 +50,7 @@ def cell_of(field: tuple[Column, str], partner: Column, form: Form, zones: tuple
         sql,
         form,
         partner.kind,
+        partner.type,
         unpad=column.padded or partner.padded,
         empty_is_null=CSV in column.traits | partner.traits,
         zone=_zone(column.kind, partner.kind, *zones) if form is Form.MOMENT else None,

@@ -4,9 +4,11 @@ The result is a table with a row per difference: `key`, `kind`, `copies`, and fo
 `_watermark`; and for the pair at place N, `sourceN` and `targetN` as each side holds them, and the flag `differsN`.
 """
 
+from collections.abc import Sequence
+
 from airflow_reconcile.comparison import referee
-from airflow_reconcile.comparison.layout import Layout, relaxed
-from airflow_reconcile.comparison.local_sql import LocalSql
+from airflow_reconcile.comparison.layout import relaxed
+from airflow_reconcile.comparison.local_sql import BriefSql, LocalSql
 from airflow_reconcile.comparison.lookup import key_json
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.sides import Sides
@@ -14,38 +16,9 @@ from airflow_reconcile.model.results import ROLES, Mismatch, Role
 from airflow_reconcile.model.schema import Form
 
 
-def _texts(layout: Layout, scan: Scan) -> str:
-    """Each cell's text for judging (wN) and for showing (vN), and the kind of its value (kN)."""
-    local = scan.dialect
-    assert isinstance(local, LocalSql)
-    columns = [f"{local.wire(scan.watermark) if scan.watermark else 'null::varchar'} as watermark", "true as present"]
-    for place, (pair, cell) in enumerate(zip(layout.pairs, scan.cells, strict=True)):
-        wire = local.wire(relaxed(cell, pair.rule))
-        columns += [
-            f"{wire} as w{place}",
-            f"{local.own_text(cell)} as v{place}",
-            f"{local.storage_class(cell)} as k{place}",
-        ]
-    return f"(select {', '.join(columns)}{scan.tail})"
-
-
-def _digest(local: LocalSql, texts: list[str]) -> str:
-    return f"left(md5({local.encode_texts([(text, True) for text in texts])}), 24)"
-
-
 def by_key(sides: Sides, scans: tuple[Scan, Scan]) -> str:
     layout, local = sides.layout, LocalSql(sides.workspace)
     places = range(len(layout.pairs))
-    keys, values = places[: len(layout.keys)], places[len(layout.keys) :]
-    one_sided = "source.present is null or target.present is null"
-
-    def flag(place: int) -> str:
-        if place in keys:
-            return "false"
-        source, target = ((f"{role}.w{place}", f"{role}.k{place}") for role in ROLES)
-        return (
-            f"case when {one_sided} then false else {referee.differs(local, layout.pairs[place], source, target)} end"
-        )
 
     def digest(role: Role) -> str:
         # Documents are respelled so that a version has one digest on both sides.
@@ -53,53 +26,87 @@ def by_key(sides: Sides, scans: tuple[Scan, Scan]) -> str:
             referee.canonical(local, pair, role, f"{role}_w{place}") if pair.form is Form.JSON else f"{role}_w{place}"
             for place, pair in enumerate(layout.pairs)
         ]
-        return f"case when {role}_present then {_digest(local, texts)} end as {role}_digest"
+        return f"case when {role}_present then {_digest(texts)} end as {role}_digest"
 
-    columns = [f"{key_json([f'coalesce(source.w{place}, target.w{place})' for place in keys])} as key"]
-    for role in ROLES:
-        columns += [f"{role}.present as {role}_present", f"{role}.watermark as {role}_watermark"]
-        columns += [f"{role}.v{place} as {role}{place}, {role}.w{place} as {role}_w{place}" for place in places]
-    columns += [f"{flag(place)} as differs{place}" for place in places]
-    same_key = " and ".join(f"source.w{place} is not distinct from target.w{place}" for place in keys)
-    joined = f"select {', '.join(columns)} from {_texts(layout, scans[0])} source full join {_texts(layout, scans[1])} target on {same_key}"
     kind = (
         f"case when target_present is null then '{Mismatch.MISSING_IN_TARGET}' "
         f"when source_present is null then '{Mismatch.MISSING_IN_SOURCE}' else '{Mismatch.CHANGED}' end"
     )
     kept = ", ".join(f"source{place}, target{place}, differs{place}" for place in places)
-    any_differs = f"list_contains([source_present is null, target_present is null{''.join(f', differs{place}' for place in values)}], true)"
+    flags = ", ".join(["source_present is null", "target_present is null", *(f"differs{place}" for place in places)])
     select = (
-        f"select key, {kind} as kind, 1 as copies, {digest('source')}, {digest('target')}, "
-        f"source_watermark, target_watermark, {kept} from ({joined}) where {any_differs}"
+        f"select key, {kind} as kind, 1 as copies, {digest('source')}, {digest('target')}, source_watermark, "
+        f"target_watermark, {kept} from ({_side_by_side(sides, scans)}) where list_contains([{flags}], true)"
     )
     if sides.mapping.source.scd or sides.mapping.target.scd:  # where a key may have several current rows
         select += " qualify row_number() over (partition by key order by source_digest, target_digest) = 1"
     return sides.workspace.keep(select)
 
 
-def as_multisets(sides: Sides, scans: tuple[Scan, Scan]) -> str:
+def _side_by_side(sides: Sides, scans: tuple[Scan, Scan]) -> str:
     layout, local = sides.layout, LocalSql(sides.workspace)
-    places = range(len(layout.pairs))
-    shown = ", ".join(f"v{place}" for place in places)
+    keys = range(len(layout.keys))
+    columns = [f"{key_json([f'coalesce(s.w{place}, t.w{place})' for place in keys])} as key"]
+    for role, alias in zip(ROLES, "st", strict=True):
+        columns += [f"{alias}.present as {role}_present", f"{alias}.watermark as {role}_watermark"]
+    for place, pair in enumerate(layout.pairs):
+        operands = ((f"{alias}.w{place}", f"{alias}.k{place}") for alias in "st")
+        differs = "false" if place in keys else referee.differs(local, pair, *operands)
+        columns += [
+            f"s.v{place} as source{place}, s.w{place} as source_w{place}",
+            f"t.v{place} as target{place}, t.w{place} as target_w{place}",
+            f"case when s.present and t.present then {differs} else false end as differs{place}",
+        ]
+    source, target = (_texts(sides, scan) for scan in scans)
+    same_key = " and ".join(f"s.w{place} is not distinct from t.w{place}" for place in keys)
+    return f"select {', '.join(columns)} from {source} s full join {target} t on {same_key}"
 
-    def rows(role: Role, scan: Scan) -> str:
-        texts = [referee.canonical(local, pair, role, f"w{place}") for place, pair in enumerate(layout.pairs)]
-        return f"select {_digest(local, [f'c{place}' for place in places])} as digest, {1 if role == 'source' else -1} as surplus, {shown}, watermark from (select {', '.join(f'{text} as c{place}' for place, text in enumerate(texts))}, {shown}, watermark from {_texts(layout, scan)})"
 
-    both = sides.workspace.keep(f"{rows('source', scans[0])} union all {rows('target', scans[1])}")
-    surplus = f"select digest, sum(surplus) as net from {both} group by digest having net <> 0"
+def as_multisets(sides: Sides, scans: tuple[Scan, Scan]) -> str:
+    places = range(len(sides.layout.pairs))
+    rows = sides.workspace.keep(" union all ".join(_signed_rows(sides, scan) for scan in scans))
+    surplus = f"select digest, sum(sign) as net from {rows} group by digest having net <> 0"
+    examples = (
+        f"select net, min(a.rowid) as example from {rows} a join ({surplus}) n "
+        "on a.digest = n.digest and a.sign = sign(net) group by a.digest, net"
+    )
     columns = [
         f"{key_json(['digest'])} as key",
         f"case when net > 0 then '{Mismatch.MISSING_IN_TARGET}' else '{Mismatch.MISSING_IN_SOURCE}' end as kind",
         "cast(abs(net) as bigint) as copies",
         *(f"false as differs{place}" for place in places),
     ]
-    for role, fuller in zip(ROLES, ("net > 0", "net < 0"), strict=True):
-        columns += [f"case when {fuller} then {name} end as {role}_{name}" for name in ("digest", "watermark")]
-        columns += [f"case when {fuller} then v{place} end as {role}{place}" for place in places]
-    examples = f"select a.digest, net, min(a.rowid) as example from {both} a join ({surplus}) n on a.digest = n.digest and a.surplus = sign(net) group by all"
-    table = sides.workspace.keep(
-        f"select {', '.join(columns)} from (select a.*, net from {both} a join ({examples}) e on a.rowid = e.example)"
-    )
-    sides.workspace.drop(both)
+    for role, has_more in zip(ROLES, ("net > 0", "net < 0"), strict=True):
+        columns += [f"case when {has_more} then {name} end as {role}_{name}" for name in ("digest", "watermark")]
+        columns += [f"case when {has_more} then v{place} end as {role}{place}" for place in places]
+    table = sides.workspace.keep(f"select {', '.join(columns)} from {rows} a join ({examples}) on a.rowid = example")
+    sides.workspace.drop(rows)
     return table
+
+
+def _signed_rows(sides: Sides, scan: Scan) -> str:
+    local, places = LocalSql(sides.workspace), range(len(sides.layout.pairs))
+    shown = ", ".join(["watermark", *(f"v{place}" for place in places)])
+    canonical = ", ".join(
+        f"{referee.canonical(local, pair, scan.role, f'w{place}')} as c{place}"
+        for place, pair in enumerate(sides.layout.pairs)
+    )
+    digest, sign = _digest([f"c{place}" for place in places]), 1 if scan.role == "source" else -1
+    return f"select {digest} as digest, {sign} as sign, {shown} from (select {canonical}, {shown} from {_texts(sides, scan)})"
+
+
+def _texts(sides: Sides, scan: Scan) -> str:
+    """Each cell's text for judging (wN) and for showing (vN), and the kind of its value (kN)."""
+    local = BriefSql(sides.workspace, getattr(sides, scan.role).session.respell)
+    columns = [f"{local.wire(scan.watermark) if scan.watermark else 'null::varchar'} as watermark", "true as present"]
+    for place, (pair, cell) in enumerate(zip(sides.layout.pairs, scan.cells, strict=True)):
+        columns += [
+            f"{local.wire(relaxed(cell, pair.rule))} as w{place}",
+            f"{local.own_text(cell)} as v{place}",
+            f"{local.storage_class(cell)} as k{place}",
+        ]
+    return f"(select {', '.join(columns)}{scan.tail})"
+
+
+def _digest(texts: Sequence[str]) -> str:
+    return f"left(md5(cast(to_json([{', '.join(texts)}]) as varchar)), 24)"

@@ -86,7 +86,9 @@ def lay_out(mapping: TableMapping, source: Origin, target: Origin, left_out: Col
     def pair(name: str) -> Pair:
         made = _pair(name, partners[name], rules.get(name, _NO_RULE), source, target)
         forms.check_rule(name, made.rule, made.form, name in key or not key)
-        return _as_key(made) if name in key else replace(made, masked=name in masked)
+        if name in key:
+            return _as_key(made)
+        return replace(_as_finely_as_read(made, source, target) if key else made, masked=name in masked)
 
     if watermark is not None and watermark not in partners:
         raise Refusal(Family.WATERMARK, f"The watermark '{watermark}' has no partner in the target.")
@@ -157,6 +159,18 @@ def _pair(name: str, partner: str, rule: ColumnRule, source: Origin, target: Ori
     form = forms.form_of(ours[0], theirs[0], rule, source.session.engine == target.session.engine)
     zones = (source.table.timezone, target.table.timezone)
     return Pair(forms.cell_of(ours, theirs[0], form, zones), forms.cell_of(theirs, ours[0], form, zones[::-1]), rule)
+
+
+def _as_finely_as_read(pair: Pair, source: Origin, target: Origin) -> Pair:
+    """Where a reader drops digits that the table stores, a true copy must not look wrong. The run then says so."""
+    coarse = [
+        cell.column.scale or 0
+        for origin, cell in ((source, pair.source), (target, pair.target))
+        if cell.column.name in origin.read_coarsely
+    ]
+    if not coarse or pair.rule.precision:
+        return pair
+    return replace(pair, rule=pair.rule.model_copy(update={"precision": "ms" if min(coarse) <= 3 else "us"}))
 
 
 def relaxed(cell: Cell, rule: ColumnRule) -> Cell:

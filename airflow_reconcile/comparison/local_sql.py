@@ -1,6 +1,6 @@
 """The workspace's SQL: DuckDB's, with all that in-place engines leave to it, such as reading text as another type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -75,6 +75,22 @@ class LocalSql(DuckDbSql):
             replace(cell.column, kind=Kind.TEXT)
         ), f"case when {valid} then {text} when not {valid} then {refusal} end"
 
+    def narrowed(self, table: str, columns: Sequence[Column]) -> tuple[Column, ...]:
+        """Notes which storage classes a copy's dynamic columns lack, so that no SQL is spent on those."""
+        places = [place for place, column in enumerate(columns) if column.kind is Kind.DYNAMIC]
+        if not places:
+            return tuple(columns)
+        asked = [(place, name) for place in places for name in _MEMBERS]
+        [counts] = self.workspace.rows(
+            f"select {', '.join(f'count(r{place}.{name})' for place, name in asked)} from {table}"
+        )
+        seen = {member for member, count in zip(asked, counts, strict=True) if count}
+        narrowed = list(columns)
+        for place in places:
+            absent = [f"no_{name}" for name in _MEMBERS if (place, name) not in seen]
+            narrowed[place] = replace(columns[place], traits=columns[place].traits | set(absent[-3:]))  # one must stay
+        return tuple(narrowed)
+
     def _float(self, cell: Cell) -> str:
         if AS_TEXT not in cell.column.traits:
             return cell.sql
@@ -85,7 +101,8 @@ class LocalSql(DuckDbSql):
         if cell.partner is cell.kind:
             return self.float_digits(cell.sql, cell.kind)
         widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
-        return f"case when {cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e15 then {widened} else {self.call(_exact_digits, widened)} end"
+        whole = f"{cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e15"
+        return f"case when {whole} then {widened} else {self.call(_exact_digits, widened)} end"
 
     def _members(self, cell: Cell) -> list[Cell]:
         return [
@@ -95,12 +112,14 @@ class LocalSql(DuckDbSql):
                 sql=f"struct_extract({cell.sql}, '{name}')",
             )
             for name, kind in _MEMBERS.items()
+            if f"no_{name}" not in cell.column.traits
         ]
 
     def _member_wire(self, member: Cell) -> str:
         if member.kind in FLOATS and not member.exact and member.partner not in FLOATS:
             # A large float keeps its exponent, or its shortest digits could pass for an integer.
-            return f"case when abs({member.sql}) < 9e15 or isinf({member.sql}) then {self.own_text(member)} else cast({member.sql} as varchar) end"
+            small = f"abs({member.sql}) < 9e15 or isinf({member.sql})"
+            return f"case when {small} then {self.own_text(member)} else cast({member.sql} as varchar) end"
         if member.kind is Kind.TEXT and member.partner is Kind.DYNAMIC:
             text = self.wire(member)
             return rf"case when starts_with({text}, '\') then '\' || {text} else {text} end"  # unlike any blob
@@ -168,6 +187,17 @@ class LocalSql(DuckDbSql):
         utc = f"left(cast(cast(left({text}, 19) as timestamp) at time zone {self.literal(zone)} as varchar), 19)"
         ordinary = rf"regexp_full_match({text}, '{_DAY} [\d:.]+') and {text} < '9999-12-31'"
         return f"case when {ordinary} then coalesce(try({utc}) || substr({text}, 20), {text}) else {text} end"
+
+
+class BriefSql(LocalSql):
+    """Leaves a float's exponent in, where no other engine's hash is to be met: planning time grows with the SQL."""
+
+    def float_digits(self, sql: str, kind: Kind) -> str:
+        digits = rf"regexp_replace(cast({sql} + 0 as varchar), '\.0$', '')"
+        return f"regexp_replace(replace({digits}, 'inf', 'Infinity'), '-?nan', 'NaN')"
+
+    def _float_key(self, cell: Cell) -> str:
+        return LocalSql(self.workspace)._float_key(cell)
 
 
 def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...], text: str) -> str | None:

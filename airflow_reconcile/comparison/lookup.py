@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
+from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model.schema import Kind
 
-_BATCH = 10_000
-_UNINDEXED_BATCH = 50_000
+_INDEXED_BATCH = 10_000
 _SCANS_WORTH_A_COPY = 25  # about how many filtering scans cost as much as sending every row
 
 
@@ -20,6 +20,14 @@ class Keys:
 
     table: str
     count: int
+
+    @classmethod
+    def held_in(cls, workspace: Workspace, table: str) -> Self:
+        return cls(table, workspace.value(f"select count(*) from {table}"))
+
+    @classmethod
+    def selected(cls, workspace: Workspace, select: str) -> Self:
+        return cls.held_in(workspace, workspace.keep(select))
 
 
 def key_json(texts: Sequence[str]) -> str:
@@ -37,7 +45,7 @@ def rows_of(side: Side, keys: Keys, table_rows: int | None) -> Scan:
 
 
 def _most(side: Side, keys: Keys, table_rows: int | None) -> bool:
-    if not side.has_key_index and math.ceil(keys.count / _UNINDEXED_BATCH) > _SCANS_WORTH_A_COPY:
+    if not side.has_key_index and math.ceil(keys.count / side.session.dialect.max_lookup) > _SCANS_WORTH_A_COPY:
         return True
     return table_rows is not None and keys.count * 2 > table_rows
 
@@ -60,6 +68,8 @@ def _lookups(side: Side, keys: Keys) -> list[str] | None:
     dialect, cells = side.session.dialect, side.keys
     if not dialect.filters or any(key.respelled for key in cells):
         return None
+    if len(cells) == 1 and cells[0].kind is Kind.INTEGER and (listed := _integer_lookups(side, keys)) is not None:
+        return listed
     loose = len(cells) > 1 or cells[0].kind is Kind.TEXT  # constants alone may also find a neighbour's row
 
     def by_hash(digests: Sequence[str]) -> str:
@@ -81,8 +91,26 @@ def _lookups(side: Side, keys: Keys) -> list[str] | None:
     if not side.encodes:
         return None if unspelled or (loose and len(predicates) > 1) else predicates
     # A NULL, an infinity or a converted key is found by its hash alone, which costs a scan.
-    starts = range(0, len(unspelled), _UNINDEXED_BATCH)
-    return predicates + [by_hash(unspelled[start : start + _UNINDEXED_BATCH]) for start in starts]
+    starts = range(0, len(unspelled), dialect.max_lookup)
+    return predicates + [by_hash(unspelled[start : start + dialect.max_lookup]) for start in starts]
+
+
+def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
+    """The usual case, without a Python object for each key."""
+    [key], dialect = side.keys, side.session.dialect
+    others = f"select count(*) from {keys.table} where r0 is null or not regexp_full_match(r0, '-?[0-9]{{1,38}}')"
+    if dialect.key_literal(key, "0") != "0" or side.workspace.value(others):
+        return None
+    batch = f"(row_number() over (order by cast(r0 as hugeint)) - 1) // {_batch_size(side)}"
+    lists = side.workspace.rows(
+        f"select string_agg(r0, ',') from (select r0, {batch} as n from {keys.table}) group by n"
+    )
+    return [f"{key.sql} in ({listed})" for (listed,) in lists]
+
+
+def _batch_size(side: Side) -> int:
+    most = side.session.dialect.max_lookup
+    return min(most, _INDEXED_BATCH) if side.has_key_index else most
 
 
 def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[Any, ...]]]:
@@ -92,4 +120,4 @@ def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[Any, ...]]]:
     )
     order = "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
     select = f"select {', '.join(names)}, cast({digest} as varchar) from {keys.table} order by {order}"
-    return side.workspace.chunks(select, _BATCH if side.has_key_index else _UNINDEXED_BATCH)
+    return side.workspace.chunks(select, _batch_size(side))

@@ -10,7 +10,7 @@ from airflow_reconcile.engines.session import Session, split_name
 from airflow_reconcile.engines.user_sql import checked
 from airflow_reconcile.model.errors import Category, Family, Fault, MissingObject, Refusal
 from airflow_reconcile.model.results import Role
-from airflow_reconcile.model.schema import Column, Form, Kind, Schema
+from airflow_reconcile.model.schema import Column, Form, Kind, ReducedFidelity, Schema
 from airflow_reconcile.model.settings import nearest
 from airflow_reconcile.model.spelling import read_number
 from airflow_reconcile.model.table import Table
@@ -77,6 +77,11 @@ class Origin:
         scd = self.table.scd
         names = [self.table.soft_delete, *((scd.current, scd.valid_from, scd.valid_to) if scd else ())]
         return [self.setting_column(name).name for name in names if name]
+
+    @cached_property
+    def read_coarsely(self) -> dict[str, ReducedFidelity]:
+        found = self.session.reduced_fidelity(self.table, self.schema.columns)
+        return {column: ReducedFidelity(column, self.role, reader, cure) for column, reader, cure in found}
 
     def setting_column(self, name: str) -> Column:
         return self.columns[

@@ -9,6 +9,7 @@ from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.engines.dialect import Chain
 from airflow_reconcile.model.results import PartitionProof, Path, Plan, SideProof
 from airflow_reconcile.model.schema import Kind
 
@@ -63,17 +64,24 @@ def _partition(sides: Sides, side: Side, plan: Plan, index: int, guard: bool) ->
     return scan.where(buckets.partition_sql(scan, plan.buckets, index, count))
 
 
-def _totals(scan: Scan, plan: Plan, guard: bool) -> tuple[Totals, SideProof]:
-    dialect = scan.dialect
-    by_range = plan.buckets.width is not None
-    if by_range or (scan.keys and scan.values):
+def _totals_sql(scan: Scan, plan: Plan, guard: bool) -> str:
+    dialect, width = scan.dialect, plan.buckets.width
+    if width and plan.chained and not guard:
+        row = dialect.encode(scan.cells)
+        span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
+        return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
+    if width or (scan.keys and scan.values):
         bucket, tail = buckets.bucket_sql(scan, plan.buckets), scan.tail
-        integers = by_range and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
+        integers = width and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
         digest = _key_checksum(scan) if guard and integers else scan.row_hash
     else:  # one hash serves as both
         bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"
         tail = f" from ({dialect.once(f'select {scan.row_hash} as digest{scan.tail}')}) hashed"
-    sql = f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
+    return f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
+
+
+def _totals(scan: Scan, plan: Plan, guard: bool) -> tuple[Totals, SideProof]:
+    sql = _totals_sql(scan, plan, guard)
     started = time.monotonic()
     totals: Totals = {
         None if number is None else int(number): (int(rows), int(total)) for number, rows, total in scan.rows(sql)

@@ -31,7 +31,8 @@ def differs(local: LocalSql, pair: Pair, source: Operand, target: Operand) -> st
         verdict = cases
     else:
         return f"{ours} is distinct from {theirs}"
-    return f"case when {ours} is not distinct from {theirs} then false when {ours} is null or {theirs} is null then true {verdict} end"
+    plain = f"when {ours} is not distinct from {theirs} then false when {ours} is null or {theirs} is null then true"
+    return f"case {plain} {verdict} end"
 
 
 def canonical(local: LocalSql, pair: Pair, role: Role, text: str) -> str:
@@ -54,16 +55,19 @@ def _numbers_differ(local: LocalSql, pair: Pair, source: Operand, target: Operan
     rule, kinds = pair.rule, {pair.source.kind, pair.target.kind}
     a, b = (f"try_cast(ltrim({text}, '{INEXACT}') as double)" for text, _ in (source, target))
     gap, size = f"abs({a} - {b})", f"greatest(abs({a}), abs({b}))"
-    allowed = (
-        f"greatest({float(rule.tolerance or 0)!r}::double, {float(rule.relative_tolerance or 0)!r}::double * {size})"
-    )
-    doubt = f"({size} * {1e-6 if Kind.FLOAT32 in kinds else 1e-12} + 1e-40)"
-    cases = [f"when isfinite({gap}) and {gap} > {allowed} + {doubt} then true"]
+    doubt = 1e-6 if Kind.FLOAT32 in kinds else 1e-12  # of arithmetic in doubles, relative to the size
+
+    def allowed(sign: int) -> str:
+        absolute = float(rule.tolerance or 0) * (1 + sign * doubt) + sign * 1e-40
+        relative = f"{float(rule.relative_tolerance):.17e} * {size}" if rule.relative_tolerance else None
+        return f"{f'greatest({absolute:.17e}, {relative})' if relative else f'{absolute:.17e}'} + {sign * doubt:e} * {size}"
+
+    cases = [f"when {gap} between {allowed(1)} and 1e308 then true"]
     if pair.form is Form.TEXT:
         cases.insert(0, f"when {source[1]} = 'text' and {target[1]} = 'text' then true")
     if has_tolerance(rule):
         plain = " and ".join(rf"regexp_full_match({text}, '-?\d+(\.\d+)?')" for text, _ in (source, target))
-        cases.append(f"when isfinite({gap}) and {gap} < {allowed} - {doubt} and {plain} then false")
+        cases.append(f"when {gap} < least({allowed(-1)}, 1e308) and {plain} then false")
     if kinds == FLOATS:
         narrow, wide = (a, b) if pair.source.kind is Kind.FLOAT32 else (b, a)
         cases.append(f"when cast(try_cast({narrow} as float) as double) = {wide} then false")

@@ -43,6 +43,7 @@ class Comparison:
         self._laid_out: Sides | None = None
         self._left_out: set[str] = set()
         self._suspects: dict[PartitionProof, Keys] = {}
+        self._proven: set[int] = set()
         self._cancelled = False
         self._ended = threading.Event()
 
@@ -79,47 +80,48 @@ class Comparison:
         self._left_out, self._laid_out = set(names), None
 
     def pairing(self) -> Pairing:
-        return self._call(lambda sides: sides.layout.pairing())
+        return self.on_sides(lambda sides: sides.layout.pairing())
 
     def reduced_fidelity(self) -> list[ReducedFidelity]:
         def of(side: Side) -> list[ReducedFidelity]:
-            found = side.session.reduced_fidelity(side.origin.table, [cell.column for cell in side.keys + side.values])
-            return [ReducedFidelity(column, side.role, reader, cure) for column, reader, cure in found]
+            compared = {cell.column.name for cell in side.keys + side.values}
+            return [found for name, found in side.origin.read_coarsely.items() if name in compared]
 
-        return self._call(lambda sides: [*of(sides.source), *of(sides.target)])
+        return self.on_sides(lambda sides: [*of(sides.source), *of(sides.target)])
 
     def scd_violations(self) -> dict[str, int]:
-        source, target = self._call(lambda sides: sides.each(checks.scd_violations))
+        source, target = self.on_sides(lambda sides: sides.each(checks.scd_violations))
         return source | target
 
     def watermark_is_time(self) -> bool:
-        watermark = self._call(lambda sides: sides.layout.watermark)
+        watermark = self.on_sides(lambda sides: sides.layout.watermark)
         return watermark is None or watermark.form is Form.MOMENT
 
     def highest_watermark(self, role: Role, not_after: str | None = None) -> str | None:
-        return self._call(lambda sides: extremes.extreme(getattr(sides, role), "max", "<=", not_after))
+        return self.on_sides(lambda sides: extremes.extreme(getattr(sides, role), "max", "<=", not_after))
 
     def lowest_watermark(self, role: Role, after: str | None) -> str | None:
-        return self._call(lambda sides: extremes.extreme(getattr(sides, role), "min", ">", after))
+        return self.on_sides(lambda sides: extremes.extreme(getattr(sides, role), "min", ">", after))
 
     def count(self, role: Role) -> int:
-        return self._call(lambda sides: int(getattr(sides, role).summary_scan().count()))
+        return self.on_sides(lambda sides: int(getattr(sides, role).summary_scan().count()))
 
     def plan(self, window: Window | None = None, guard: bool = False) -> Plan:
         """Refuses duplicate keys and bad partitions. `guard` also checks the rows outside the window, by key."""
         self._start_afresh()
         self._progress("Planning", 0, None)
-        return self._call(lambda sides: planning.make_plan(sides, window, guard))
+        return self.on_sides(lambda sides: planning.make_plan(sides, window, guard))
 
     def prove(
         self, plan: Plan, indexes: Sequence[int] | None = None, on_proof: Callable[[PartitionProof], None] | None = None
     ) -> Proof:
         """Proves those partitions, or all. `on_proof` is called on this thread as each one ends."""
+        wanted = range(plan.partitions) if indexes is None else indexes
+        if self._proven.intersection(wanted):
+            self._start_afresh()  # or a side that was copied here would be judged by its old copy
+        self._proven.update(wanted)
         sides = self._adopt(plan)
-        tasks = [
-            partial(prove_partition, sides, plan, index)
-            for index in (range(plan.partitions) if indexes is None else indexes)
-        ]
+        tasks = [partial(prove_partition, sides, plan, index) for index in wanted]
         workers = self.mapping.parallelism if sides.source.in_place and sides.target.in_place else 1
         proofs: list[PartitionProof] = []
         self._progress("Proving", 0, len(tasks))
@@ -138,14 +140,14 @@ class Comparison:
         self._adopt(plan)
         self._progress("Finding rows", 0, None)
         known = {each.index: self._suspects[each] for each in proof.partitions if each in self._suspects}
-        return self._call(lambda sides: diff.after_proof(sides, plan, proof, known, limit))
+        return self.on_sides(lambda sides: diff.after_proof(sides, plan, proof, known, limit))
 
     def recheck(self, keys: Iterable[str]) -> Diff:
         """Reads those keys afresh, whatever their watermark. The last diff's batches are then gone."""
-        sides = self._call(lambda sides: sides)
+        sides = self.on_sides(lambda sides: sides)
         asked = diff.stage_keys(sides, keys)  # on this thread, since the keys may come from the store or the last diff
         self._start_afresh(keep=asked.table)
-        return self._call(lambda sides: diff.of_keys(sides, asked))
+        return self.on_sides(lambda sides: diff.of_keys(sides, asked))
 
     def usage(self) -> Usage:
         totals = sum((origin.session.usage for origin in self._origins.values()), Counter[str]())
@@ -175,13 +177,15 @@ class Comparison:
         return self._laid_out
 
     def _adopt(self, plan: Plan) -> Sides:
-        return self._call(lambda sides: planning.adopt(sides, plan))
+        return self.on_sides(lambda sides: planning.adopt(sides, plan))
 
     def _start_afresh(self, keep: str | None = None) -> None:
         self._suspects.clear()
-        self._call(lambda sides: sides.start_afresh(keep))
+        self._proven.clear()
+        self.on_sides(lambda sides: sides.start_afresh(keep))
 
-    def _call(self, work: Callable[[Sides], T]) -> T:
+    def on_sides(self, work: Callable[[Sides], T]) -> T:
+        """Does other work on the sides, cancellable like the rest."""
         with self._working():
             return together([lambda: work(self._sides())], self._stop)[0]
 

@@ -73,6 +73,13 @@ class Side:
     def has_key_index(self) -> bool:
         return any(key.column.name in self.origin.schema.indexed and self.origin.is_plain(key) for key in self.keys)
 
+    @cached_property
+    def reads_ranges(self) -> bool:
+        """Whether a range of its one unique, non-null key can be read in order, at the cost of just those rows."""
+        if len(self.keys) != 1 or self.keys[0].column.name not in self.origin.schema.clustered:
+            return False
+        return self.in_place and self.has_unique_key
+
     def forget_copies(self) -> None:
         self._copies.clear()
 
@@ -142,7 +149,7 @@ class Side:
         if not self.encodes:
             parts = [self.session.load(fields, tail) for tail in tails]
             union = " union all ".join(f"select * from {table}" for table, _ in parts)
-            return f"({union})", parts[0][1]
+            return f"({union})", self.local.narrowed(f"({union})", parts[0][1])
         types = ["varchar"] * len(fields)
         table = self.workspace.new_table(types)
         select = select_list([self.session.dialect.text(column, sql) for column, sql in fields])

@@ -31,6 +31,7 @@ class Cell:
     sql: str
     form: Form
     partner: Kind
+    partner_type: str = ""
     unpad: bool = False
     empty_is_null: bool = False
     zone: str | None = None  # of a naive time that has to become UTC
@@ -63,12 +64,30 @@ class Cell:
         )
 
 
+@dataclass(frozen=True)
+class Chain:
+    """Rows to hash a bucket at a time. A bucket is the key divided by `width`."""
+
+    row: str
+    key: str
+    width: int
+    planned: tuple[int, int]  # the first and last key of the buckets that had rows when the plan was made
+    relation: str
+    conditions: tuple[str, ...]
+    is_source: bool
+
+    def tail(self, *more: str) -> str:
+        return f" from {self.relation} where {' and '.join([*self.conditions, *more]) or '1 = 1'}"
+
+
 class Dialect:
     hashes: ClassVar[bool] = False  # it implements `text`, `float_digits` and `hash`, so it can prove in place
+    concatenates: ClassVar[bool] = False  # it implements `concatenated` and `chained`
     filters: ClassVar[bool] = True  # it understands our predicates on keys and watermarks
     grammar: ClassVar[str | None] = None  # sqlglot's name for it
     quote_mark: ClassVar[str] = '"'
     text_type: ClassVar[str] = "varchar"
+    max_lookup: ClassVar[int] = 50_000  # keys in one query
     max_arguments: ClassVar[int] = 90
     # Engines whose `native_hash` can be compared with each other share this name.
     native_family: str | None = None
@@ -100,6 +119,14 @@ class Dialect:
     def native_hash(self, cells: Sequence[Cell]) -> str:
         raise NotImplementedError
 
+    def concatenated(self, line: str) -> str:
+        """An aggregate of each row's text followed by a semicolon, up to 8 MB in all."""
+        raise NotImplementedError
+
+    def chained(self, chain: Chain) -> str:
+        """A query for each bucket, its count, and the hash of its rows' encodings, `concatenated` in key order."""
+        raise NotImplementedError
+
     # Spellings that most engines share.
 
     def cast_text(self, sql: str) -> str:
@@ -118,6 +145,10 @@ class Dialect:
             step = self.max_arguments
             return self.join([self.join(parts[start : start + step]) for start in range(0, len(parts), step)])
         return parts[0] if len(parts) == 1 else f"concat_ws(',', {', '.join(parts)})"
+
+    def join_number(self, sql: str) -> str:
+        """An integer, as a part for `join`."""
+        return self.cast_text(sql)
 
     def byte_length(self, text: str) -> str:
         return f"octet_length({text})"
@@ -220,7 +251,7 @@ class Dialect:
         parts = []
         for text, free in texts:
             if free:
-                parts += [self.cast_text(f"coalesce({self.byte_length(text)}, -1)"), f"coalesce({text}, '')"]
+                parts += [self.join_number(f"coalesce({self.byte_length(text)}, -1)"), f"coalesce({text}, '')"]
             else:
                 parts.append(f"coalesce({text}, 'N')")
         return self.join(parts)

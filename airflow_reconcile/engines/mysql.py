@@ -10,7 +10,7 @@ from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.engines.mysql_sql import BYTES, NOT_PLAIN, UTF8, MySqlSql
 from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, Session
 from airflow_reconcile.model.errors import Category, Family, Refusal
-from airflow_reconcile.model.schema import Column, Kind, Schema
+from airflow_reconcile.model.schema import FLOATS, MOMENTS, Column, Kind, Schema
 
 _KINDS = {
     name: kind
@@ -100,6 +100,7 @@ class MySql(Session):
             cursor.execute(
                 f"set sql_mode = '{modes}', time_zone = '+00:00', sql_select_limit = 18446744073709551615, "
                 "sql_auto_is_null = 0, sql_big_selects = 1, max_error_count = 65535, net_write_timeout = 3600, "
+                "group_concat_max_len = 16777216, "
                 + (
                     f"max_statement_time = {seconds}, in_predicate_conversion_threshold = 0"
                     if self.is_mariadb
@@ -192,7 +193,9 @@ class MySql(Session):
             f"select index_name, non_unique, column_name from information_schema.statistics where {where} order by seq_in_index"
         ):
             indexes[index, not int(non_unique)] = (*indexes.get((index, not int(non_unique)), ()), column)
-        [(estimate, storage), *_] = self.rows(f"select table_rows, engine from information_schema.tables where {where}")
+        [(estimate, size, storage), *_] = self.rows(
+            f"select table_rows, avg_row_length, engine from information_schema.tables where {where}"
+        )
         required = {column.name for column in columns if not column.nullable}
         enforced = storage in ("InnoDB", "MyISAM", "Aria", "MEMORY")  # not MERGE, FEDERATED or ColumnStore
         return Schema(
@@ -202,8 +205,15 @@ class MySql(Session):
                 names for (_, unique), names in indexes.items() if enforced and unique and required.issuperset(names)
             ),
             row_estimate=estimate or None,
+            row_bytes=size or None,
+            clustered=indexes.get(("PRIMARY", True), ())[:1] if storage == "InnoDB" else (),
             indexed=tuple(names[0] for names in indexes.values()),
         )
+
+    def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
+        # Left to itself, the driver gets six digits of a FLOAT, and turns a zero date into None.
+        altered = FLOATS | MOMENTS
+        return super().load([(c, self.dialect.text(c, sql) if c.kind in altered else sql) for c, sql in fields], rest)
 
     def _json_columns(self, where: str) -> set[str]:
         """MariaDB's JSON is text with a check."""

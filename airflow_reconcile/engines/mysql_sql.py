@@ -2,7 +2,7 @@
 
 import re
 
-from airflow_reconcile.engines.dialect import INEXACT, Cell, Dialect
+from airflow_reconcile.engines.dialect import INEXACT, Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Form, Kind
 
 UTF8, NOT_PLAIN, BYTES = "utf8mb4", "not_plain", "bytes"  # traits
@@ -21,7 +21,7 @@ _SAMPLE_TYPES = {
 
 
 class MySqlSql(Dialect):
-    hashes = True
+    hashes = concatenates = True
     grammar = "mysql"
     quote_mark = "`"
     max_arguments = 10_000
@@ -51,6 +51,19 @@ class MySqlSql(Dialect):
 
     def hash(self, text: str) -> str:
         return f"cast(conv(left(md5({text}), 15), 16, 10) as signed)"
+
+    def join_number(self, sql: str) -> str:
+        return sql
+
+    def concatenated(self, line: str) -> str:
+        return f"concat(group_concat({line} separator ';'), ';')"
+
+    def chained(self, chain: Chain) -> str:
+        # A long row is cut, to stay within the aggregate's limit, and at another length on each side, so that its
+        # bucket is left to the diff. So is a bucket whose rows do not come in key order.
+        line = f"left(cast(coalesce({chain.row}, {int(chain.is_source)}) as binary), {4000 + chain.is_source})"
+        total = self.hash(self.concatenated(line))
+        return f"select {self.divide(chain.key, chain.width)}, count(*), {total}{chain.tail()} {self.group_by('1')}"
 
     def sample(self, column: Column, text: str) -> str | None:
         if column.kind is Kind.BINARY:

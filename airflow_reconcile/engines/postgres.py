@@ -70,6 +70,13 @@ _CONNECT_REASONS: dict[str, Family | Category] = {
     "ssl": Category.TLS,
     "certificate": Category.TLS,
 }
+_TABLE_FACTS = """
+select c.reltuples::bigint,
+       (c.relpages::bigint + coalesce((select relpages from pg_class where oid = c.reltoastrelid), 0)) * 8192,
+       array(select attname::text from pg_attribute where attrelid = c.oid and attnotnull),
+       array(select attname::text from pg_stats where schemaname = n.nspname and tablename = c.relname
+             and abs(correlation) > 0.9 and c.relkind in ('r', 'm'))
+from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = {table}"""
 _UNIQUE_INDEXES = """
 select i.indisprimary, i.indisunique and not (c.relhassubclass and c.relkind = 'r'),
        array(select a.attname::text from unnest(i.indkey) with ordinality k(attnum, place)
@@ -116,7 +123,6 @@ class Postgres(Session):
         """Settings are local to a transaction, so that a connection pooler can neither lose nor leak them."""
         import psycopg
         from psycopg.rows import tuple_row
-        from psycopg.types.string import TextLoader
 
         settings = {
             "application_name": APPLICATION_NAME,
@@ -141,9 +147,6 @@ class Postgres(Session):
             if streaming
             else psycopg.Cursor(connection, row_factory=tuple_row)
         )
-        if streaming:
-            for name in ("json", "jsonb"):
-                cursor.adapters.register_loader(name, TextLoader)  # the default would round their numbers
         with cursor:
             cursor.execute(sql.encode())
             yield cursor
@@ -190,18 +193,22 @@ class Postgres(Session):
     def describe(self, name: Sequence[str]) -> Schema:
         columns = self.columns(f"select * from {self.qualified(name)}")
         table = f"{self.literal(self.qualified(name))}::regclass"
-        [(estimate, required)] = self.rows(
-            "select reltuples::bigint, array(select attname::text from pg_attribute where attrelid = c.oid and attnotnull) "
-            f"from pg_class c where oid = {table}"
-        )
+        [(estimate, size, required, ordered)] = self.rows(_TABLE_FACTS.format(table=table))
         indexes = self.rows(_UNIQUE_INDEXES.format(table=table))
         return Schema(
             tuple(replace(column, nullable=column.name not in required) for column in columns),
             primary_key=next((tuple(names) for primary, _, names in indexes if primary), ()),
             unique_keys=tuple(tuple(names) for _, unique, names in indexes if unique and set(names) <= set(required)),
             row_estimate=estimate if estimate > 0 else None,
+            row_bytes=size // estimate if estimate > 0 else None,
+            clustered=tuple(names[0] for _, unique, names in indexes if unique and names[0] in ordered),
             indexed=tuple(names[0] for *_, names in indexes),
         )
+
+    def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
+        # Left to itself, the driver takes a month for thirty days, and rounds the numbers in a document.
+        altered = (Kind.INTERVAL, Kind.JSON, Kind.OTHER, Kind.DECIMAL)
+        return super().load([(c, self.dialect.text(c, sql) if c.kind in altered else sql) for c, sql in fields], rest)
 
     def tables(self, schema: str | None = None) -> list[str]:
         rows = self.rows(

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from airflow_reconcile.engines.dialect import Cell, Dialect
+from airflow_reconcile.engines.dialect import Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Kind
 
 ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
@@ -18,7 +18,7 @@ _TYPES = {
 
 
 class PostgresSql(Dialect):
-    hashes = True
+    hashes = concatenates = True
     grammar = "postgres"
     text_type = "text"
 
@@ -59,6 +59,9 @@ class PostgresSql(Dialect):
                 return f'(case when num_nulls({sql}) = 0 then concat({sql}) end collate "C")'
         return f"{sql}::text"
 
+    def double(self, sql: str) -> str:
+        return f"{sql}::float8"
+
     def float_digits(self, sql: str, kind: Kind) -> str:
         plain_below = "1e6" if kind is Kind.FLOAT32 else "1e15"
         ordinary = f"abs({sql}) >= 0.001::float8 and abs({sql}) < {plain_below}::float8"
@@ -72,6 +75,26 @@ class PostgresSql(Dialect):
 
     def hash(self, text: str) -> str:
         return f"('x' || md5({self._utf8(text)}))::bit(60)::bigint"
+
+    def join_number(self, sql: str) -> str:
+        return sql
+
+    def concatenated(self, line: str) -> str:
+        return f"string_agg({line}, ';') || ';'"
+
+    def chained(self, chain: Chain) -> str:
+        """An index scan for each planned bucket, since grouping sorts the rows' text. Newer keys are grouped."""
+        key, width, (low, high) = chain.key, chain.width, chain.planned
+        first = f"_bucket * {width} - case when _bucket > 0 then 0 else {width - 1} end"
+        last = f"_bucket * {width} + case when _bucket < 0 then 0 else {width - 1} end"
+        lines = f"select {chain.row} as line{chain.tail(f'{key} between {first} and {last}')} order by {key}"
+        hashed = f"select count(*) as n, {self.hash(self.concatenated('line'))} as total from ({lines}) lines"
+        series = f"generate_series({self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}) _bucket"
+        newer = self.hash(f"string_agg({chain.row}, ';' order by {key}) || ';'")
+        return (
+            f"select _bucket, n, total from {series}, lateral ({hashed}) hashed where n > 0 union all "
+            f"select {self.divide(key, width)}, count(*), {newer}{chain.tail(f'({key} < {low} or {key} > {high})')} group by 1"
+        )
 
     def sample(self, column: Column, text: str) -> str | None:
         if column.traits or not (text.isascii() or self.encoding == "UTF8"):
@@ -121,13 +144,17 @@ class PostgresSql(Dialect):
                 return f"hashint4extended({tag}, {sql}::int)"
             case Kind.DECIMAL:  # the numeric hash ignores the sign, and confuses NaN with infinity
                 sql = f"{sql}::numeric"
-                return f"hashint4extended({tag} + numeric_cmp({sql}, 0) + ({sql} = 'NaN')::int, hash_numeric_extended({sql}, {seed}))"
+                is_nan = f" + ({sql} = 'NaN')::int"
+                digits = f"hash_numeric_extended({sql}, {seed})"
+                return f"hashint4extended({tag} + numeric_cmp({sql}, 0){is_nan}, {digits})"
             case Kind.FLOAT32 | Kind.FLOAT64:
                 return f"hashfloat8extended({sql}, {seed})"
             case Kind.UUID:
                 return f"uuid_hash_extended({sql}, {seed})"
             case Kind.DATE:
-                days = f"case when isfinite({sql}) then {sql} - date '2000-01-01' when {sql} > '2000-01-01' then {2**40} when {sql} < '2000-01-01' then {-(2**40)} end"
+                start = "date '2000-01-01'"
+                endless = f"when {sql} > {start} then {2**40} when {sql} < {start} then {-(2**40)}"
+                days = f"case when isfinite({sql}) then {sql} - {start} {endless} end"
                 return f"hashint4extended({tag}, {days})"
             case Kind.TIMESTAMP:  # its own hash folds the halves too; the epoch tells folded values apart
                 return f"hashfloat8extended(date_part('epoch', {sql}), timestamp_hash_extended({sql}, {seed}))"

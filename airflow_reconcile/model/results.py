@@ -48,6 +48,7 @@ class Plan(Record):
     window: Window | None
     guard: bool  # the rows outside the window are checked by key, as the last partition
     buckets: Buckets
+    chained: bool = False  # a bucket's rows are hashed together, in key order, rather than one by one
     partitions: int
     source_path: Path
     target_path: Path

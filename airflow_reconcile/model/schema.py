@@ -61,6 +61,8 @@ class Schema:
     primary_key: tuple[str, ...] = ()
     unique_keys: tuple[tuple[str, ...], ...] = ()  # enforced, NOT NULL, and covering every row
     row_estimate: int | None = None
+    row_bytes: int | None = None  # on average
+    clustered: tuple[str, ...] = ()  # indexed columns in whose order the rows are stored
     indexed: tuple[str, ...] = ()  # columns that lead an index
     # "failed": the catalogue could not be read; "unsupported": the engine has none. Types then come from a result.
     unverified: str | None = None
