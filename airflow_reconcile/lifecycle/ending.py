@@ -20,6 +20,7 @@ def load(db: Connection, run_id: str) -> Run:
 
 def end(desk: Desk, db: Connection, run: Run, **ending: Any) -> list[Event]:
     """Ends a live run in the caller's transaction. The caller announces the events once that is committed."""
+    ending.setdefault("open_issues", mappings.scope(db, run.mapping, run.scope).open_issues)
     run = runs.save(db, run, **ending, activity=None, ended_at=desk.clock())
     decisions.record(db, run.id, "run", "ended", status=run.status, reason=run.reason, open_issues=run.open_issues)
     locks.release(db, run.id)

@@ -82,7 +82,9 @@ def activate(db: Connection, run: Run, now: datetime) -> None:
 
 
 def _batches(ids: Sequence[int]) -> Iterator[ColumnElement[bool]]:
-    return (_issue.id.in_(ids[start : start + _IDS_AT_ONCE]) for start in range(0, len(ids), _IDS_AT_ONCE))
+    for start in range(0, len(ids), _IDS_AT_ONCE):
+        # Rendered as numbers: psycopg is slow to take so many parameters.
+        yield _issue.id.in_(bindparam("ids", ids[start : start + _IDS_AT_ONCE], expanding=True, literal_execute=True))
 
 
 def resolve(db: Connection, run: Run, ids: Sequence[int], now: datetime) -> None:

@@ -71,6 +71,16 @@ def test_lost_newest_rows_hold_the_run_and_the_watermark(bench):
     assert (bench.shown(bypass_readiness=True), bench.keys()) == ("Issue detected · Missing rows", [6])
 
 
+def test_a_held_run_still_reports_the_open_issues(bench):
+    bench.damage(1)
+    bench.run()
+    bench.put(6, 60, ["source"])
+
+    held = bench.run(bench.mapping(readiness={"timeout": 0}))
+
+    assert (held.status, held.open_issues, held.exit_code) == ("readiness_error", 1, 3)
+
+
 def test_a_hold_across_three_runs_sends_one_warning_and_one_all_clear(bench):
     mapping = bench.mapping(readiness={"timeout": "20m", "interval": "10m"})
     bench.put(6, 60, ["source"])
