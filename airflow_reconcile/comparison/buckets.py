@@ -8,7 +8,7 @@ from airflow_reconcile.model.results import Buckets
 ROWS_PER_BUCKET = 512  # small enough to narrow the diff; large enough that the proof is under 0.1% of the table
 MAX_BUCKETS = 2**17
 _MAX_WIDTH = 2**62
-_RANGES_PER_QUERY = 400
+_RANGES_PER_QUERY = 32  # MariaDB tests each row against every range of its query
 
 
 def choose(rows: int, key_span: tuple[int, int] | None) -> Buckets:

@@ -88,7 +88,8 @@ class Diff:
             for chunk in workspace.chunks(select, 500):
                 yield [Difference(*row[:7], _cells(pairs, row[1], row[8:]), row[7]) for row in chunk]  # type: ignore[call-arg]
         if rest := min(self.keys, self.sides.mapping.issue_limit) - self._with_cells:
-            select = f"select {_FIELDS}, {columns}, null, copies from {self.table} {order} limit {rest} offset {self._with_cells}"
+            page = f"{order} limit {rest} offset {self._with_cells}"
+            select = f"select {_FIELDS}, {columns}, null, copies from {self.table} {page}"
             for chunk in workspace.chunks(select, 20_000):
                 yield list(map(Difference._make, chunk))
 
@@ -119,7 +120,8 @@ def _excerpts(ours: str | None, theirs: str | None) -> list[str | None]:
     """Long values are cut down to the stretch in which they first differ."""
     if max(len(ours or ""), len(theirs or "")) <= MAX_CELL:
         return [ours, theirs]
-    start = max(0, len(os.path.commonprefix([ours or "", theirs or ""])) - MAX_CELL // 4)
+    shared = len(os.path.commonprefix([ours or "", theirs or ""]))  # noqa: RUF071 (these are not paths)
+    start = max(0, shared - MAX_CELL // 4)
 
     def excerpt(text: str) -> str:
         after = len(text) - start - MAX_CELL

@@ -92,7 +92,8 @@ def _signed_rows(sides: Sides, scan: Scan) -> str:
         for place, pair in enumerate(sides.layout.pairs)
     )
     digest, sign = _digest([f"c{place}" for place in places]), 1 if scan.role == "source" else -1
-    return f"select {digest} as digest, {sign} as sign, {shown} from (select {canonical}, {shown} from {_texts(sides, scan)})"
+    rows = f"select {canonical}, {shown} from {_texts(sides, scan)}"
+    return f"select {digest} as digest, {sign} as sign, {shown} from ({rows})"
 
 
 def _texts(sides: Sides, scan: Scan) -> str:

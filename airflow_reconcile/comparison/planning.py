@@ -11,6 +11,7 @@ from airflow_reconcile.model.schema import TEXTUAL, Kind
 
 ROWS_PER_PARTITION = 10_000_000
 MAX_OWN_PARTITIONS = 16
+_WORTH_SPLITTING = 500_000  # rows
 _SHORT_ROW = 1000  # bytes
 _COUNT_BELOW = 100_000  # an estimate this low may only mean that the statistics are stale
 
@@ -32,7 +33,9 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
         partitions = 1  # a local side is read once, whole
     elif wanted is None:
         by_range = chosen.width is not None and (window is None or window.start is None)
-        partitions = min(max(1, rows // ROWS_PER_PARTITION), MAX_OWN_PARTITIONS) if by_range else 1
+        ranged = sides.source.reads_ranges and sides.target.reads_ranges and rows >= _WORTH_SPLITTING
+        least = sides.mapping.parallelism if ranged else 1
+        partitions = max(least, min(rows // ROWS_PER_PARTITION, MAX_OWN_PARTITIONS)) if by_range else 1
     else:
         partitions = wanted if isinstance(wanted, int) else max(1, len(wanted))
     return Plan(

@@ -59,8 +59,10 @@ def _numbers_differ(local: LocalSql, pair: Pair, source: Operand, target: Operan
 
     def allowed(sign: int) -> str:
         absolute = float(rule.tolerance or 0) * (1 + sign * doubt) + sign * 1e-40
-        relative = f"{float(rule.relative_tolerance):.17e} * {size}" if rule.relative_tolerance else None
-        return f"{f'greatest({absolute:.17e}, {relative})' if relative else f'{absolute:.17e}'} + {sign * doubt:e} * {size}"
+        limit = f"{absolute:.17e}"
+        if rule.relative_tolerance:
+            limit = f"greatest({limit}, {float(rule.relative_tolerance):.17e} * {size})"
+        return f"{limit} + {sign * doubt:e} * {size}"
 
     cases = [f"when {gap} between {allowed(1)} and 1e308 then true"]
     if pair.form is Form.TEXT:

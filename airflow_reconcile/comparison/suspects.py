@@ -43,8 +43,7 @@ def _list(plan: Plan, wanted: Sequence[int | None], guard: bool, side: Side) -> 
     few = len(wanted) * (plan.buckets.width or _KEYS_PER_ROUND + 1) <= _KEYS_PER_ROUND
     if few and side.reads_ranges and scan.dialect.concatenates and not guard:
         table = side.workspace.new_table(["varchar", "bigint"])
-        for predicate in predicates:
-            _list_in_one_value(side, scan.where(predicate), table)
+        _list_in_one_value(side, [scan.where(predicate) for predicate in predicates], table)
         return table
     columns = [*scan.key_texts, scan.row_hash, *([direct.beyond(scan, plan.window)] if guard else [])]
     types = ["varchar"] * len(scan.keys) + ["bigint"] * (1 + guard)
@@ -54,20 +53,20 @@ def _list(plan: Plan, wanted: Sequence[int | None], guard: bool, side: Side) -> 
     return table
 
 
-def _list_in_one_value(side: Side, scan: Scan, table: str) -> None:
+def _list_in_one_value(side: Side, scans: Sequence[Scan], table: str) -> None:
     """The driver takes several times longer to hand over a row than the database takes to hash it."""
-    dialect = scan.dialect
-    line = dialect.join([*scan.key_texts, dialect.cast_text(scan.row_hash)])
-    [(text,)] = scan.rows(f"select {dialect.concatenated(line)}{scan.tail}")
-    if text:
-        import pyarrow as pa
-        from pyarrow import csv
+    import pyarrow as pa
+    from pyarrow import csv
 
-        lines = pa.py_buffer((text.encode() if isinstance(text, str) else text).replace(b";", b"\n"))
+    dialect = scans[0].dialect
+    select = (
+        f"select {dialect.concatenated(dialect.join([*scans[0].key_texts, dialect.join_number(scans[0].row_hash)]))}"
+    )
+    texts = [scan.rows(select + scan.tail)[0][0] for scan in scans]
+    if lines := b"".join(text.encode() if isinstance(text, str) else text for text in texts if text):
+        names = csv.ReadOptions(use_threads=False, column_names=["r0", "r1"])
         types = csv.ConvertOptions(column_types={"r0": pa.string(), "r1": pa.int64()})
-        side.workspace.append(
-            table, csv.read_csv(lines, csv.ReadOptions(use_threads=False, column_names=["r0", "r1"]), None, types)
-        )
+        side.workspace.append(table, csv.read_csv(pa.py_buffer(lines.replace(b";", b"\n")), names, None, types))
 
 
 def _add_unmatched(sides: Sides, listings: tuple[str, str], guard: bool, found: str) -> None:

@@ -77,11 +77,10 @@ class DuckDbSql(Dialect):
                 return self.float_digits(self.double(sql), Kind.FLOAT64)
             case Kind.DATE | Kind.TIMESTAMP | Kind.INSTANT:
                 text = f"replace({text}, '+00', '')" if column.kind is Kind.INSTANT else text
-                return (
-                    f"case when {sql} < '0001-01-01' and isfinite({sql}) then replace({text}, ' (BC)', '') || ' BC' else {text} end"
-                    if "_NS" not in column.type
-                    else text
-                )
+                if "_NS" in column.type:
+                    return text
+                ancient = f"{sql} < '0001-01-01' and isfinite({sql})"
+                return f"case when {ancient} then replace({text}, ' (BC)', '') || ' BC' else {text} end"
             case Kind.INTERVAL:
                 return self._interval(sql)
             case Kind.BINARY:
@@ -98,7 +97,8 @@ class DuckDbSql(Dialect):
         digits = f"replace(split_part(ltrim({text}, '-'), 'e', 1), '.', '')"
         sign = f"case when {sql} < 0 then '-' else '' end"
         return (
-            f"case when abs({sql}) between 0.001 and 1e15 then case when {sql} = trunc({sql}) then left({text}, -2) else {text} end "
+            f"case when abs({sql}) between 0.001 and 1e15 "
+            f"then case when {sql} = trunc({sql}) then left({text}, -2) else {text} end "
             f"when {sql} = 0 then '0' when isnan({sql}) then 'NaN' when isinf({sql}) then {sign} || 'Infinity' "
             rf"when not contains({text}, 'e') then regexp_replace({text}, '\.0$', '') "
             f"when {exponent} < 0 then {sign} || '0.' || repeat('0', -{exponent} - 1) || {digits} "
@@ -133,7 +133,8 @@ class DuckDbSql(Dialect):
             )
         if type_.id == "struct":
             members = [
-                f"{self.literal(json.dumps(name) + ':')} || {member(child, f'struct_extract({sql}, {self.literal(name)})')}"
+                f"{self.literal(json.dumps(name) + ':')} || "
+                f"{member(child, f'struct_extract({sql}, {self.literal(name)})')}"
                 for name, child in type_.children
             ]
             return f"case when {sql} is not null then '{{' || {self.join(members)} || '}}' end"

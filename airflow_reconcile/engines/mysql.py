@@ -184,13 +184,15 @@ class MySql(Session):
         columns = tuple(
             _column(column, "json" if column in documents else spelled, charset, scale, nullable == "YES")
             for column, spelled, charset, scale, nullable in self.rows(
-                "select column_name, concat(column_type), character_set_name, coalesce(datetime_precision, numeric_scale), "
-                f"is_nullable from information_schema.columns where {where} order by ordinal_position"
+                "select column_name, concat(column_type), character_set_name, "
+                "coalesce(datetime_precision, numeric_scale), is_nullable "
+                f"from information_schema.columns where {where} order by ordinal_position"
             )
         )
         indexes: dict[tuple[str, bool], tuple[str, ...]] = {}
         for index, non_unique, column in self.rows(
-            f"select index_name, non_unique, column_name from information_schema.statistics where {where} order by seq_in_index"
+            f"select index_name, non_unique, column_name from information_schema.statistics "
+            f"where {where} order by seq_in_index"
         ):
             indexes[index, not int(non_unique)] = (*indexes.get((index, not int(non_unique)), ()), column)
         [(estimate, size, storage), *_] = self.rows(

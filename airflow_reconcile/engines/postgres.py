@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.engines.endpoint import Endpoint
-from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, MONEY, PostgresSql
+from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, FEW_GROUPS, MONEY, PostgresSql
 from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, Session
 from airflow_reconcile.model.errors import Category, Family, Refusal
 from airflow_reconcile.model.schema import Column, Kind, Schema
@@ -137,6 +137,8 @@ class Postgres(Session):
             "cursor_tuple_fraction": 1,
             "row_security": self._row_security,
         }
+        if sql.endswith(FEW_GROUPS):  # or it expects a group for each row, and sorts whole rows
+            settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": "32MB"}
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
         connection.execute(

@@ -7,6 +7,7 @@ from airflow_reconcile.engines.dialect import Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Kind
 
 ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
+FEW_GROUPS = "/* few groups */"  # tells the session what the planner cannot know of an expression
 _TYPES = {
     Kind.INTEGER: "bigint",
     Kind.DECIMAL: "numeric",
@@ -91,9 +92,10 @@ class PostgresSql(Dialect):
         hashed = f"select count(*) as n, {self.hash(self.concatenated('line'))} as total from ({lines}) lines"
         series = f"generate_series({self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}) _bucket"
         newer = self.hash(f"string_agg({chain.row}, ';' order by {key}) || ';'")
+        beyond = chain.tail(f"({key} < {low} or {key} > {high})")
         return (
-            f"select _bucket, n, total from {series}, lateral ({hashed}) hashed where n > 0 union all "
-            f"select {self.divide(key, width)}, count(*), {newer}{chain.tail(f'({key} < {low} or {key} > {high})')} group by 1"
+            f"select _bucket, n, total from {series}, lateral ({hashed}) hashed where n > 0 "
+            f"union all select {self.divide(key, width)}, count(*), {newer}{beyond} group by 1"
         )
 
     def sample(self, column: Column, text: str) -> str | None:
@@ -112,6 +114,9 @@ class PostgresSql(Dialect):
         if literal is None or MONEY in cell.column.traits:
             return None
         return literal + ("::uuid" if cell.kind is Kind.UUID else "::bpchar" if cell.column.padded else "")
+
+    def group_by(self, sql: str) -> str:
+        return f"group by {sql} {FEW_GROUPS}"
 
     def once(self, select: str) -> str:
         return f"{select} offset 0"
