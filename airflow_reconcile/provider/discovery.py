@@ -38,7 +38,8 @@ class DiscoveryOperator(NotifyingTask):
             if not mappings:
                 return []
             names = [mapping.name for mapping in mappings]
-            group = open_group(open_store(), self.schema.group or self.schema.name, names, request_of(context))
+            name = self.schema.group or self.schema.name
+            group = open_group(open_store(), name, names, request_of(context), self.schema.left_out)
         self.log.info("Tables to compare: %d", len(names))
         return [{"mapping": definition_of(mapping), "group_run_id": group} for mapping in mappings]
 

@@ -57,6 +57,7 @@ class VerdictOperator(RunTask):
 
     phase = Phase.VERDICT
     default_trigger_rule = TriggerRule.ALL_DONE
+    _lineage: Any = None
 
     def __init__(
         self,
@@ -79,10 +80,11 @@ class VerdictOperator(RunTask):
 
     def conclude(self, work: TaskRun, run: Run) -> dict[str, Any]:
         from airflow_reconcile.provider.store import apply_retention
-        from airflow_reconcile.provider.telemetry import send_metrics
+        from airflow_reconcile.provider.telemetry import lineage, send_metrics
 
         summary = run.to_json()
         send_metrics(run)
+        self._lineage = lineage(work.mapping, run)
         apply_retention()
         passes, message = gate(run, self.fail_on)
         if not passes:
@@ -95,9 +97,8 @@ class VerdictOperator(RunTask):
         return summary
 
     def get_openlineage_facets_on_complete(self, task_instance: object) -> Any:
-        from airflow_reconcile.provider.telemetry import lineage
-
-        return lineage(self._work.mapping, self.reconcile_run) if self._work and self.reconcile_run else None
+        """OpenLineage calls this in a fork, where looking up a connection can hang, so the answer is ready made."""
+        return self._lineage
 
 
 class ReconcileOperator(VerdictOperator):

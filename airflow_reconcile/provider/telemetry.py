@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk.observability import stats
 
 from airflow_reconcile.engines.endpoint import locate
+from airflow_reconcile.model.errors import Refusal
 from airflow_reconcile.provider.connections import resolve
 
 if TYPE_CHECKING:
@@ -33,6 +35,13 @@ def send_metrics(run: Run) -> None:
 
 def lineage(mapping: TableMapping, run: Run) -> Any:
     """Both sides are inputs. The target carries the assertion that it equals the source."""
+    if "airflow.providers.openlineage.plugins.listener" not in sys.modules:  # it is loaded only when it is in use
+        return None
+    try:
+        names = [_dataset_name(side, mapping.name) for side in (mapping.source, mapping.target)]
+    except Refusal:
+        return None
+
     from airflow.providers.openlineage.extractors import OperatorLineage
     from openlineage.client.event_v2 import Dataset
     from openlineage.client.facet_v2 import data_quality_assertions_dataset as quality
@@ -53,7 +62,6 @@ def lineage(mapping: TableMapping, run: Run) -> Any:
     if run.has_verdict:
         for side, rows in zip(facets, (run.counts.source_rows, run.counts.target_rows), strict=True):
             side["dataQualityMetrics"] = metrics.DataQualityMetricsInputDatasetFacet(columnMetrics={}, rowCount=rows)
-    names = [_dataset_name(side, mapping.name) for side in (mapping.source, mapping.target)]
     return OperatorLineage(inputs=[Dataset(*name, facets=each) for name, each in zip(names, facets, strict=True)])
 
 

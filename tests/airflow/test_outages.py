@@ -19,23 +19,21 @@ def test_runs_outlive_the_scheduler_the_triggerer_and_the_api_server(quiet_site)
     site.stop(*components, grace=0)
     site.disarm("outage_scan")
     site.release("outage_held")
-    notice_soon = {"scheduler.task_instance_heartbeat_timeout_detection_interval": 1}
     before = dict(site.environment)
-    site.configure(
-        {
-            **notice_soon,
-            "scheduler.task_instance_heartbeat_timeout": 30,
-            "triggerer.triggerer_health_check_threshold": 15,
-        }
-    )
+    notice_soon = {
+        "scheduler.orphaned_tasks_check_interval": 2,
+        "scheduler.scheduler_heartbeat_sec": 1,
+        "scheduler.scheduler_health_check_threshold": 20,
+        "triggerer.triggerer_health_check_threshold": 20,
+    }
+    site.configure(notice_soon)
     site.start(*components)
     site.environment = before
 
     assert site.finish("outage", dag_run) == "failed"
-    assert sorted((run["mapping"], run["status"]) for run in site.runs(dag_id="outage")) == [
-        ("outage_held", "pass_clean"),
-        ("outage_scan", "fail_count"),
-    ]
+    runs = site.runs(dag_id="outage")
+    statuses = sorted((run["mapping"], run["status"]) for run in runs)
+    assert statuses == [("outage_held", "pass_clean"), ("outage_scan", "fail_count")], [run["message"] for run in runs]
     assert site.open_keys("outage_scan") == [4]
     assert not site.trapped("outage_scan")
     assert not site.rest("GET", "locks")["items"]

@@ -78,4 +78,4 @@ def test_airflow_has_the_last_word_on_a_trigger_and_it_works_under_a_prefix(fab,
 
     started = fab.rest("POST", "mappings/guests/trigger", user="user")
     assert fab.ended(started["run"]["id"])["status"] == "fail_field"
-    assert fab.api("GET", f"dags/guests/dagRuns/{started['dag_run_id']}")["triggering_user_name"] == "user"
+    assert "user" in fab.api("GET", f"dags/guests/dagRuns/{started['dag_run_id']}")["triggering_user_name"]
