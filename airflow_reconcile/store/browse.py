@@ -15,6 +15,7 @@ from airflow_reconcile.store import runs, tables
 Item = TypeVar("Item")
 Condition = ColumnElement[bool]
 _RUN = tables.runs.c
+NEWEST_FIRST = _RUN.requested_at.desc(), _RUN.seq.desc()
 _CONFIG_REFUSAL = "config_refusal"
 
 
@@ -96,7 +97,7 @@ class RunFilter(Paging):
     dag_id: str | None = None
     dag_run_id: str | None = None
 
-    def conditions(self) -> Iterator[Condition]:
+    def conditions(self, dialect: str) -> Iterator[Condition]:
         for name in ("mapping", "group", "status", "drift", "trigger", "dag_id", "dag_run_id"):
             if (value := getattr(self, name)) is not None:
                 yield _RUN[name] == value
@@ -113,7 +114,9 @@ class RunFilter(Paging):
             yield _RUN.requested_at <= self.until
         if self.search:
             names = _RUN.source_label, _RUN.target_label, _RUN.mapping
-            yield or_(*(name.icontains(self.search.strip(), autoescape=True) for name in names))
+            # SQLite's LIKE ignores case as it is, and in half the time.
+            matchers = [name.contains if dialect == "sqlite" else name.icontains for name in names]
+            yield or_(*(holds(self.search.strip(), autoescape=True) for holds in matchers))
 
 
 def paged(db: Connection, query: Select[Any], paging: Paging) -> Page[Any]:
@@ -126,5 +129,8 @@ def paged(db: Connection, query: Select[Any], paging: Paging) -> Page[Any]:
 
 def list_runs(db: Connection, reach: Reach, wanted: RunFilter) -> Page[Run]:
     """Newest first."""
-    query = select(tables.runs).where(reach.condition(tables.runs), *wanted.conditions())
-    return paged(db, query.order_by(_RUN.requested_at.desc(), _RUN.seq.desc()), wanted).map(runs.from_row)
+    # The page is found by `seq` alone, which an index holds, so that the rows before it are never read.
+    query = select(_RUN.seq).where(reach.condition(tables.runs), *wanted.conditions(db.dialect.name))
+    page = paged(db, query.order_by(*NEWEST_FIRST), wanted)
+    rows = db.execute(select(tables.runs).where(_RUN.seq.in_([row.seq for row in page.items])).order_by(*NEWEST_FIRST))
+    return wanted.page(list(map(runs.from_row, rows)), page.total)

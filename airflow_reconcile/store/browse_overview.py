@@ -1,42 +1,54 @@
-"""What the overview shows of many mappings and groups at once. Only the columns that it needs are read."""
+"""What the overview shows of many mappings at once. Only the columns that it needs are read."""
 
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import Field
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
 from airflow_reconcile.model.status import FAILS, VERDICTS, Summary
 from airflow_reconcile.store import runs, tables
-from airflow_reconcile.store.browse import Page, Paging, Reach, paged
+from airflow_reconcile.store.browse import NEWEST_FIRST, Reach
 
 _RUN = tables.runs.c
 _MAPPING = tables.mappings.c
-_GROUP = tables.group_runs.c
-_NEWEST_FIRST = _RUN.requested_at.desc(), _RUN.seq.desc()
 _LATEST = tables.mappings.join(tables.runs, _RUN.id == _MAPPING.latest_run_id)
-_OUTCOME = _RUN["id", "mapping", "status", "reason", "activity", "overlays", "open_issues", "resolved_issues"]
+_OUTCOME = _RUN["id", "mapping", "requested_at", "overlays", "open_issues", "resolved_issues"]
+_STATUS = _RUN["status", "reason", "activity"]
 
 
-class Outcome(Summary):
-    """A run's status, without its counts."""
+class Outcome(NamedTuple):
+    """How a run is shown in a strip or a picker."""
 
+    id: str
+    mapping: str
     requested_at: datetime
+    tone: str
+    display: str
+    has_verdict: bool
+
+
+@cache
+def _shown(**facts: Any) -> tuple[str, str, bool]:
+    """Thousands of runs share a few statuses."""
+    summary = Summary.model_validate({"id": "", "mapping": "", **facts})
+    return summary.tone, str(summary.display), summary.has_verdict
 
 
 def _outcome(row: Row[Any]) -> Outcome:
-    return Outcome.model_validate(row._asdict())
+    run_id, mapping, requested_at, overlays, still_open, resolved, status, reason, activity = row
+    issues = {"open_issues": min(still_open, 1), "resolved_issues": min(resolved, 1)}
+    shown = _shown(status=status, reason=reason, activity=activity, overlays=tuple(overlays), **issues)
+    return Outcome(run_id, mapping, requested_at, *shown)
 
 
 def _newest_outcomes(reach: Reach, count: int) -> Select[Any]:
-    return (
-        select(*_OUTCOME, _RUN.requested_at).where(reach.condition(tables.runs)).order_by(*_NEWEST_FIRST).limit(count)
-    )
+    return select(*_OUTCOME, *_STATUS).where(reach.condition(tables.runs)).order_by(*NEWEST_FIRST).limit(count)
 
 
 def mapping_states(db: Connection) -> list[MappingState]:
@@ -79,7 +91,7 @@ def last_begun(db: Connection, mapping: str, dag_id: str | None) -> str | None:
     """The newest run that holds the mapping as rendered: not a queued one, nor one of a DAG that claims its name."""
     own = _RUN.dag_id.is_(None) | (_RUN.dag_id == dag_id)
     query = select(_RUN.id).where(_RUN.mapping == mapping, _RUN.started_at.is_not(None), own)
-    return db.scalar(query.order_by(*_NEWEST_FIRST).limit(1))
+    return db.scalar(query.order_by(*NEWEST_FIRST).limit(1))
 
 
 def last_with_issues(db: Connection, mapping: str) -> str | None:
@@ -89,7 +101,7 @@ def last_with_issues(db: Connection, mapping: str) -> str | None:
     query = select(_RUN.id).where(
         _RUN.mapping == mapping, _RUN.scope.in_(troubled), _RUN.status.concat("").in_(VERDICTS)
     )
-    return db.scalar(query.order_by(*_NEWEST_FIRST).limit(1)) if troubled else None
+    return db.scalar(query.order_by(*NEWEST_FIRST).limit(1)) if troubled else None
 
 
 def usual_seconds(db: Connection, run: Run) -> float | None:
@@ -97,20 +109,7 @@ def usual_seconds(db: Connection, run: Run) -> float | None:
     query = select(_RUN.started_at, _RUN.ended_at, _RUN.status, _RUN.window_mode).where(_RUN.mapping == run.mapping)
     seconds = [
         (row.ended_at - row.started_at).total_seconds()
-        for row in db.execute(query.order_by(*_NEWEST_FIRST).limit(20))
+        for row in db.execute(query.order_by(*NEWEST_FIRST).limit(20))
         if row.status in VERDICTS and run.window_mode in (None, row.window_mode)
     ]
     return median(seconds) if seconds else None
-
-
-class GroupFilter(Paging):
-    limit: int = Field(25, ge=1, le=200)
-    name: str | None = None
-    dag_id: str | None = None
-
-
-def group_run_ids(db: Connection, reach: Reach, wanted: GroupFilter) -> Page[str]:
-    """Newest first."""
-    conditions = [_GROUP[name] == value for name in ("name", "dag_id") if (value := getattr(wanted, name))]
-    query = select(_GROUP.id).where(reach.condition(tables.group_runs), *conditions)
-    return paged(db, query.order_by(_GROUP.requested_at.desc(), _GROUP.id), wanted).map(lambda row: row.id)

@@ -14,10 +14,19 @@ from airflow_reconcile.model.history import Anomaly
 from airflow_reconcile.model.issues import Evidence, Issue
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
-from airflow_reconcile.store import anomalies, browse, browse_overview, browse_rows, decisions, groups, locks, runs
+from airflow_reconcile.store import (
+    anomalies,
+    browse,
+    browse_groups,
+    browse_overview,
+    browse_rows,
+    decisions,
+    locks,
+    runs,
+)
 from airflow_reconcile.store.anomalies import AnomalyFilter
 from airflow_reconcile.store.browse import Page, Paging, RunFilter
-from airflow_reconcile.store.browse_overview import GroupFilter
+from airflow_reconcile.store.browse_groups import GroupFilter
 from airflow_reconcile.store.browse_rows import EvidenceFilter, IssueFilter
 from airflow_reconcile.store.locks import LockRow
 from airflow_reconcile.web.ports import Right
@@ -101,7 +110,7 @@ def mapping_line(visit: Visit, name: str) -> MappingLine:
 
 def list_group_runs(visit: Visit, wanted: GroupFilter) -> Page[GroupRun]:
     with visit.store.read() as db:
-        page = browse_overview.group_run_ids(db, visit.reach, wanted).map(lambda each: groups.get(db, each))
+        page = browse_groups.list_group_runs(db, visit.reach, wanted)
     return page.map(visit.settled_group)
 
 

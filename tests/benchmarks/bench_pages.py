@@ -39,7 +39,7 @@ def insert_all(db, table, count, make):
 def copy_runs(db, history):
     kinds = [history.passed] * 17 + [history.wrong, history.held, history.broken, history.missing]
     originals = [row_of(db, tables.runs, tables.runs.c.id == run.id, "seq") for run in kinds]
-    oldest = history.passed.requested_at - timedelta(minutes=RUNS)
+    oldest = history.wide.requested_at - timedelta(minutes=RUNS)
     singles = ["orders", *SINGLES]
 
     def make(n):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from airflow_reconcile.lifecycle.opening import open_group
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Request
-from tests.support.servers import sqlite_database
+from tests.support.servers import duckdb_database, sqlite_database
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LONG_NAME = "finance_regulatory_reporting.consolidated_general_ledger_journal_entries_by_cost_centre_v2"
@@ -14,10 +14,10 @@ ROWS = "with recursive n(i) as (select 1 union all select i + 1 from n where i <
 
 
 class Copy:
-    """A source and a target in SQLite."""
+    """A source and a target."""
 
-    def __init__(self, folder):
-        self.source, self.target = sqlite_database(folder), sqlite_database(folder)
+    def __init__(self, folder, database=sqlite_database):
+        self.source, self.target = database(folder), database(folder)
 
     def table(self, table, types="v text", values="'value ' || i", count=10, id_type="integer", **settings):
         for side in (self.source, self.target):
@@ -95,17 +95,21 @@ def _drift(site, copy):
     return {"drift": site.run(products)}
 
 
-def _awkward(site, copy):
+def _marked(site, copy):
     marked = copy.table("marked", f'"{MARKUP}" text', "'plain'", id_type="text", description=MARKUP)
     for side, value in ((copy.source, "<script>alert(1)</script>"), (copy.target, MARKUP)):
         side.run(f"insert into marked values ('key {MARKUP}', '{value}')")
+    site.declare(marked)
+    return {"marked": site.run(marked, notes=MARKUP, requested_by=MARKUP)}
+
+
+def _wide(site, copy):
     columns = ", ".join(f"{name} integer" for name in WIDE_COLUMNS)
     wide = copy.table("ledger", columns, ", ".join(f"i + {n}" for n in range(300)), 30, name=LONG_NAME)
     copy.target.run(f"update ledger set {', '.join(f'{name} = 0' for name in WIDE_COLUMNS)} where id < 4")
     copy.target.run("delete from ledger where id > 27")
-    site.declare(marked)
     site.declare(wide)
-    return {"marked": site.run(marked, notes=MARKUP, requested_by=MARKUP), "wide": site.run(wide)}
+    return {"wide": site.run(wide)}
 
 
 def _without_verdict(site, copy):
@@ -121,8 +125,8 @@ def _without_verdict(site, copy):
 
 def make_history(site, folder):
     copy = Copy(folder)
-    made = {}
-    for part in (_orders, _payments, _drift, _awkward, _without_verdict):
+    made = _wide(site, Copy(folder, duckdb_database))
+    for part in (_orders, _payments, _drift, _marked, _without_verdict):
         made |= part(site, copy)
     reference = [copy.table("regions", group="reference"), copy.damaged("stock", group="reference")]
     site.declare(copy.table("never_run"))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 
 from airflow_reconcile.store.anomalies import AnomalyFilter
 from airflow_reconcile.store.browse import Page, Paging
-from airflow_reconcile.store.browse_overview import GroupFilter
+from airflow_reconcile.store.browse_groups import GroupFilter
 from airflow_reconcile.web import actions, reading
 from airflow_reconcile.web.addresses import Addresses
 from airflow_reconcile.web.api.mappings import trigger_of

@@ -11,7 +11,7 @@ from airflow_reconcile.model.status import WORDING, Display
 from airflow_reconcile.store import browse_overview
 from airflow_reconcile.store.anomalies import AnomalyFilter
 from airflow_reconcile.store.browse import Paging, RunFilter
-from airflow_reconcile.store.browse_overview import GroupFilter
+from airflow_reconcile.store.browse_groups import GroupFilter
 from airflow_reconcile.web import actions, reading
 from airflow_reconcile.web.addresses import Addresses
 from airflow_reconcile.web.pages.formats import words

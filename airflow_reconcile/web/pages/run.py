@@ -13,7 +13,7 @@ from airflow_reconcile.model.readiness import WHAT_HAPPENS_NEXT
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.status import HINTS
 from airflow_reconcile.store import anomalies, browse_overview, mappings, repairs, runs
-from airflow_reconcile.store.browse import Paging, RunFilter
+from airflow_reconcile.store.browse import Paging
 from airflow_reconcile.store.browse_rows import EvidenceFilter
 from airflow_reconcile.web import actions, reading, repairing
 from airflow_reconcile.web.pages.rendering import render
@@ -22,6 +22,7 @@ from airflow_reconcile.web.visit import Visit, Visiting
 
 router = APIRouter()
 DECISIONS_AT_A_TIME = 200
+PICKER_RUNS = 25
 PREVIEW_ROWS = 5
 PREVIEW_STATEMENTS = 50
 _STORED: dict[str, Callable[[Connection, str], object]] = {
@@ -89,20 +90,21 @@ class EvidenceQuery(EvidenceFilter):
 def evidence_page(request: Request, visit: Visiting, wanted: Annotated[EvidenceQuery, Query()]) -> Response:
     """Without a run, it shows the newest that found a difference."""
     with visit.store.read() as db:
-        failed = browse_overview.failed_runs(db, visit.reach, 25)
+        failed = browse_overview.failed_runs(db, visit.reach, PICKER_RUNS)
     if not (wanted.run or failed):
         return render(request, "no_evidence.html")
     run = visit.run(wanted.run or failed[0].id)
-    own = reading.list_runs(visit, RunFilter(mapping=run.mapping, limit=25)).items
     with visit.store.read() as db:
         cards = runs.cards(db, run.id)
+        own = browse_overview.recent_outcomes(db, visit.reach, [run.mapping], PICKER_RUNS)[run.mapping]
+    choices: list[Run | browse_overview.Outcome] = [*own, run, *failed]
     return render(
         request,
         "evidence.html",
         run=run,
         cards=cards,
         wanted=wanted,
-        choices={each.id: each for each in (*own, run, *failed)}.values(),
+        choices={each.id: each for each in choices}.values(),
         page=reading.list_evidence(visit, run, wanted) if visit.may(Right.EDIT, run.dag_id) else None,
     )
 
