@@ -4,10 +4,11 @@ from collections import Counter
 
 from airflow_reconcile.lifecycle.context import Context, Desk
 from airflow_reconcile.lifecycle.settling import settle
+from airflow_reconcile.lifecycle.work import fenced_out
 from airflow_reconcile.model.definition import connection_of, label_of
 from airflow_reconcile.model.run import Phase, Run, Step
 from airflow_reconcile.model.table import Table
-from airflow_reconcile.store import runs
+from airflow_reconcile.store import locks, runs, tables
 from airflow_reconcile.store.locks import UNLIMITED, Claim, LockRow
 
 POLL_SECONDS = 2.0
@@ -44,6 +45,21 @@ def free_dead_holders(desk: Desk, blockers: list[LockRow]) -> bool:
     with desk.store.read() as db:
         holders = [runs.get(db, run_id) for run_id in {row.run_id for row in blockers if row.granted}]
     return any([not settle(desk, run).live for run in holders if run and run.live])  # noqa: C419 (settle them all)
+
+
+def keep_place(ctx: Context, run_id: str) -> float | None:
+    """Keeps this try's step in the queue for its locks, without running it. Returns the seconds to wait, if blocked."""
+    with ctx.store.write() as db:
+        run = runs.get(db, run_id)
+        if run is None or fenced_out(ctx, run):
+            return None
+        own = {holder_of(step) for step in runs.steps(db, run_id) if step.try_id == ctx.attempt.id} | {locks.WHOLE_RUN}
+        queued = [
+            row for row in locks.read(db, tables.locks.c.run_id == run_id) if row.holder in own and not row.granted
+        ]
+        claims = [Claim(row.name, row.units, row.capacity) for row in queued if row.holder == queued[0].holder]
+        blockers = locks.acquire(db, run, queued[0].holder, claims, ctx.clock()) if queued else []
+    return POLL_SECONDS if blockers and not free_dead_holders(ctx, blockers) else None
 
 
 def waiting_note(blockers: list[LockRow]) -> str:

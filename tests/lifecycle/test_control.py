@@ -7,7 +7,7 @@ from airflow_reconcile.lifecycle.context import Sighting
 from airflow_reconcile.lifecycle.driver import advance, partitions_left
 from airflow_reconcile.lifecycle.errors import NotFound, WrongState
 from airflow_reconcile.lifecycle.events import Kind
-from airflow_reconcile.lifecycle.locking import table_claim
+from airflow_reconcile.lifecycle.locking import keep_place, table_claim
 from airflow_reconcile.lifecycle.opening import open_group, record_failure, stored_mapping
 from airflow_reconcile.model.errors import Cancelled
 from airflow_reconcile.model.run import Phase, Request
@@ -307,6 +307,20 @@ def test_a_repair_has_its_target_table_to_itself(bench):
     assert str(waiting.display) == "Running · Throttled"
     assert resume(bench, waiting).passed  # once the silent holder is taken for dead
     assert sum(bench.waits) >= 120
+
+
+def test_a_waiter_keeps_its_place_without_running_its_step(bench):
+    repaired = bench.run()
+    with bench.context() as ctx:
+        run = advance(ctx, bench.open(ctx).id, Phase.PLAN).run
+        with bench.store.write() as db:
+            locks.acquire(db, repaired, "repair", [table_claim(ctx.mapping.target, exclusive=True)], bench.now)
+        assert advance(ctx, run.id).wait == keep_place(ctx, run.id) == 2
+        with bench.store.write() as db:
+            locks.release(db, repaired.id)
+
+        assert keep_place(ctx, run.id) is None
+        assert advance(ctx, run.id).run.passed
 
 
 def test_errors_in_a_row_pause_the_schedule_until_a_manual_run_ends_well(bench):
