@@ -40,6 +40,7 @@ class DiscoveryOperator(NotifyingTask):
             names = [mapping.name for mapping in mappings]
             name = self.schema.group or self.schema.name
             group = open_group(open_store(), name, names, request_of(context), self.schema.left_out)
+            self._forget_failure()
         self.log.info("Tables to compare: %d", len(names))
         return [{"mapping": definition_of(mapping), "group_run_id": group} for mapping in mappings]
 
@@ -57,6 +58,15 @@ class DiscoveryOperator(NotifyingTask):
             raise Refusal(Family.OBJECT, f"The source has no table for '{min(unknown)}'.")
         return mappings
 
+    def _forget_failure(self) -> None:
+        """Or the schema's line on the overview would show an old failure to find its tables for ever."""
+        from airflow_reconcile.provider.store import open_store
+        from airflow_reconcile.store import mappings
+
+        with open_store().write() as db:
+            if mappings.get(db, self.schema.name):
+                mappings.save(db, self.schema.name, latest_run_id=None)
+
     def _give_up_unless_transient(self, context: Context, error: Refusal | Fault) -> None:
         """Records a run under the schema's own name, since no table has one to tell what happened."""
         from airflow.sdk.exceptions import AirflowFailException
@@ -71,8 +81,7 @@ class DiscoveryOperator(NotifyingTask):
         if isinstance(error, Fault) and error.transient and ti.try_number <= ti.max_tries:
             return
         whole = self.schema.mapping("*", "*").model_copy(update={"name": self.schema.name})
-        request = request_of(context).model_copy(update={"task_ids": (self.task_id,)})
         with RunContext(open_store(), whole) as recording:
-            self.reconcile_run = record_failure(recording, request, error)
+            self.reconcile_run = record_failure(recording, request_of(context), error)
             deliver(recording, self.notifiers.routes(context), whole.name)
         raise AirflowFailException(error.message) from None

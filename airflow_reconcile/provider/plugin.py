@@ -9,13 +9,16 @@ from airflow_reconcile.provider.links import MOUNT, TAG
 from airflow_reconcile.provider.priority import RunPriority
 
 
-def _tab(destination: str, page: str) -> Any:
+def _view(destination: str, route: str, page: str, **more: Any) -> Any:
+    """The addresses are relative, so that a base_url prefix is kept."""
+    icons = {"icon": f"{MOUNT}/static/icon.svg", "icon_dark_mode": f"{MOUNT}/static/icon-dark.svg"}
     return {
         "name": "Reconcile",
-        "href": f"{MOUNT}/{page}",  # relative, so that a base_url prefix is kept
+        "href": f"{MOUNT}/{page}",
         "destination": destination,
-        "url_route": f"reconcile-{destination.replace('_', '-')}",
-        "applies_to": {"dag.tags.name": [TAG]},
+        "url_route": route,
+        **icons,
+        **more,
     }
 
 
@@ -33,10 +36,11 @@ class ReconcilePlugin(AirflowPlugin):
 
     def __init__(self) -> None:
         self.fastapi_apps = [{"app": _Pages(), "url_prefix": f"/{MOUNT}", "name": "Reconcile"}]
+        tab = {"applies_to": {"dag.tags.name": [TAG]}}
         self.external_views = [
-            {"name": "Reconcile", "href": f"{MOUNT}/", "destination": "nav", "url_route": MOUNT, "nav_top_level": True},
-            _tab("dag", "runs?dag_id={DAG_ID}"),
-            _tab("dag_run", "dag-run?dag_id={DAG_ID}&dag_run_id={RUN_ID}"),
+            _view("nav", MOUNT, "", nav_top_level=True),
+            _view("dag", f"{MOUNT}-dag", "runs?dag_id={DAG_ID}", **tab),
+            _view("dag_run", f"{MOUNT}-dag-run", "dag-run?dag_id={DAG_ID}&dag_run_id={RUN_ID}", **tab),
         ]
         self.listeners = [listeners]
         self.priority_weight_strategies = [RunPriority]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from airflow_reconcile.lifecycle.context import Sighting
-from airflow_reconcile.model.run import Run, utcnow
+from airflow_reconcile.model.run import Run
+from airflow_reconcile.model.status import Activity
 
 FINISHED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
-_TIME_TO_START = timedelta(minutes=1)  # the API records a run just before it creates the DAG run
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +22,12 @@ class Seen(NamedTuple):
 
 
 def judge(run: Run, seen: Seen) -> Sighting:
-    never_started = run.started_at is None
-    overdue = utcnow() - run.requested_at > _TIME_TO_START
+    never_started = run.activity is Activity.QUEUED
     if seen.dag_run is None:
-        return Sighting.ALIVE if never_started and not overdue else Sighting.GONE
+        return Sighting.GONE
     states = set(seen.tasks.values())
     if seen.dag_run not in FINISHED and not (states and states <= FINISHED):
-        return Sighting.CRASHED if seen.paused and never_started and overdue else Sighting.ALIVE
+        return Sighting.CRASHED if seen.paused and never_started else Sighting.ALIVE
     if never_started and "upstream_failed" in states:
         return Sighting.UPSTREAM_FAILED
     # Airflow skips the pending tasks of a DAG run that is marked failed, or that passes its timeout.

@@ -108,7 +108,7 @@ class TaskRun:
         """The gate runs however the tasks before it ended. Unless they all succeeded, no verdict stands for them."""
         ti = self.context["ti"]
         states = task_states(ti.dag_id, ti.run_id, self.task_ids[:-1], -1)
-        if set(states.values()) <= {"success"}:
+        if set(states.values()) <= {"success", "removed"}:
             return None
         first = states.get(self.task_ids[0])
         if first == "skipped" and not (run and run.live):

@@ -23,7 +23,7 @@ _THREADS = ThreadPoolExecutor(16, "reconcile")
 
 
 class RunTrigger(BaseTrigger):
-    """Sleeps until `not_before`, and then checks readiness for as long as the run is held.
+    """Sleeps until `not_before`, and then checks readiness and queues for locks, for as long as the run must wait.
 
     It wakes the task for every other phase, since they read rows, and to notify, since only the task has notifiers.
     """
@@ -52,6 +52,7 @@ class RunTrigger(BaseTrigger):
         """The seconds until the next check, or None to wake the task."""
         from airflow_reconcile.lifecycle.context import Context
         from airflow_reconcile.lifecycle.driver import advance
+        from airflow_reconcile.lifecycle.locking import keep_place
         from airflow_reconcile.lifecycle.notifying import pending
         from airflow_reconcile.lifecycle.opening import stored_mapping
         from airflow_reconcile.model.errors import ReconcileError
@@ -63,11 +64,11 @@ class RunTrigger(BaseTrigger):
         try:
             store = open_store()
             mapping = stored_mapping(store, self.run_id)
-            if _needs_the_worker(mapping):
-                return None
             with Context(store, mapping, resolver=resolve, probe=probe, attempt=Attempt(*self.attempt)) as context:
                 self._context = context
-                wait = advance(context, self.run_id, Phase.READINESS).wait
+                wait = keep_place(context, self.run_id)
+                if wait is None and not _needs_the_worker(mapping):
+                    wait = advance(context, self.run_id, Phase.READINESS).wait
             return None if self.notifies and pending(store, mapping.name) else wait
         except ReconcileError as error:
             self.log.warning("Leaving the check to the task. %s", error.message)

@@ -2,9 +2,12 @@
 
 import os
 import signal
+import time
 
 import pytest
 
+from airflow_reconcile.lifecycle.locking import POLL_SECONDS
+from tests.support.airflow_site import mapping
 from tests.support.servers import wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("airflow")]
@@ -184,3 +187,43 @@ def test_only_a_grant_bypasses_readiness(site):
 
     site.api("PATCH", "dags/bypass", {"is_paused": True})
     assert site.client().post("/reconcile/api/v1/mappings/bypass/trigger").status_code == 409
+
+
+def test_a_task_queues_for_a_connection_in_the_triggerer(site):
+    site.add_connection("narrow", site.source)
+    site.add_slow_table("hog")
+    site.add_table("queuer")
+    hog, queuer = (
+        mapping(name, source={"conn_id": "narrow", "table": table}, key=["id"], max_queries=1)
+        for name, table in (("hog", "hog_view"), ("queuer", "queuer"))
+    )
+    site.add_dag(
+        "narrow",
+        f"""
+        import time, psycopg
+        from airflow_reconcile import ReadinessSensor, ReconcileOperator, VerdictOperator
+
+        def after_the_hog_has_the_connection(context):
+            asleep = "select 1 from pg_stat_activity where application_name = 'trapped hog'"
+            with psycopg.connect({site.source.url!r}, autocommit=True) as source:
+                while source.execute("table traps").fetchall().count(("hog",)) and not source.execute(asleep).fetchall():
+                    time.sleep(0.3)
+
+        with DAG("narrow"):
+            ReadinessSensor(task_id="ready", mapping={queuer}) >> [
+                ReconcileOperator(task_id="hog", mapping={hog}),
+                VerdictOperator(task_id="rest", mapping={queuer}, pre_execute=after_the_hog_has_the_connection),
+            ]
+        """,
+    )
+    site.spring("hog")
+    dag_run = site.trigger("narrow")
+    waiter = held(site, "narrow", dag_run, "rest", "queuer")
+    assert waiter["display"]["qualifier"] == "Throttled"
+    time.sleep(3 * POLL_SECONDS)
+
+    site.disarm("hog")
+    site.rest("POST", f"runs/{site.runs(mapping='hog')[0]['id']}/cancel")
+
+    assert site.ended(waiter["id"])["status"] == "pass_clean"
+    assert site.task_logs("narrow").count("Deferring") == 1

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -18,4 +19,32 @@ def test_the_demo_shows_the_differing_cells_and_leaves_airflow_home_alone(tmp_pa
     assert done.returncode == 0, done.stderr
     assert "Issue detected · Wrong values" in done.stdout
     assert all(text in done.stdout for text in ("1042", "2718", "3141", "4096", "amount_cents"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_served_demo_has_a_history_of_every_kind(tmp_path):
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([*COMMAND, "--serve"], env=environment, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            _, page, user, password = (demo.stdout.readline().rpartition(" ")[2].strip() for _ in range(4))
+            with httpx.Client(base_url=page.removesuffix("/plugin/reconcile"), timeout=120, trust_env=False) as client:
+                token = client.post("/auth/token", json={"username": user, "password": password}).json()["access_token"]
+                client.headers["Authorization"] = f"Bearer {token}"
+                runs, groups = (client.get(f"/reconcile/api/v1/{kind}").json()["items"] for kind in ("runs", "groups"))
+        finally:
+            demo.terminate()
+
+    assert demo.returncode == 0
+    assert {run["mapping"]: run["status"] for run in reversed(runs)} == {
+        "customers": "pass_clean",
+        "orders": "fail_field",
+        "payments": "fail_count",
+        "shipments": "readiness_error",
+        "products": "schema_drift_error",
+        "returns": "config_error",
+        "reference.regions": "pass_clean",
+        "reference.suppliers": "pass_clean",
+        "reference.stock": "fail_field",
+    }
+    assert [group["status"] for group in groups] == ["Partially failed"]
     assert not list(tmp_path.iterdir())

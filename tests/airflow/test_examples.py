@@ -87,7 +87,6 @@ def test_quick_start_and_the_rest_script(site):
 def test_a_whole_schema_has_a_line_per_table_and_reruns_those_that_failed(site):
     old, new = site.source.server.create_database(), site.target.server.create_database()
     site.add_connection("old_database", old)
-    site.add_connection("new_database", new)
     for table in ("customers", "invoices", "forgotten", "schema_history"):
         old.run(f"create table {table} (id integer primary key, name text)", f"insert into {table} values (1, 'a')")
     old.run("alter table invoices add migrated_at date")
@@ -97,6 +96,10 @@ def test_a_whole_schema_has_a_line_per_table_and_reruns_those_that_failed(site):
         )
     shutil.copytree(EXAMPLES / "mappings", site.dags / "mappings", dirs_exist_ok=True)
     install(site, "migration", "migration")
+
+    site.finish("migration", site.trigger("migration"))
+    assert "no connection 'new_database'" in site.runs(mapping="migration")[0]["message"]
+    site.add_connection("new_database", new)
 
     def lines(started):
         site.finish("migration", started["dag_run_id"])
@@ -108,6 +111,10 @@ def test_a_whole_schema_has_a_line_per_table_and_reruns_those_that_failed(site):
     assert group["status"] == "Partially failed"
     assert tables == {"customers": "fail_field", "forgotten": "fail_count", "invoices": "pass_clean"}
     assert site.tasks("migration", started["dag_run_id"])["reconcile[0]"]["rendered_map_index"] == "migration.customers"
+
+    assert site.rest("GET", "mappings/migration")["latest_run"] is None
+    events = site.api("GET", "assets/events", source_dag_id="migration")["asset_events"]
+    assert [event["name"] for event in events] == ["reconcile/migration.invoices"]
 
     new.run("update Customers set name = 'a'")
     assert lines(site.rest("POST", f"groups/{group['id']}/rerun"))[1] == {

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +115,28 @@ def test_load_dags_names_the_mistake(tmp_path, text, problem):
     (tmp_path / "b.yaml").write_text(text)
     with pytest.raises(Refusal, match=problem):
         reconcile.load_dags(tmp_path)
+
+
+def test_the_manuals_snippets_build_their_dags():
+    page = (Path(__file__).parents[2] / "docs" / "airflow.md").read_text()
+    names = {}
+    for snippet in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(snippet, names)
+    assert names["dag"].get_task("verdict").notifiers
+
+
+@pytest.mark.parametrize(
+    ("notifiers", "problem"),
+    [({"isue": print}, "no topic 'isue'; the nearest is 'issue'"), ("me@example.org", "takes Airflow notifiers")],
+)
+def test_wrong_notifiers_are_refused(notifiers, problem):
+    with pytest.raises(Refusal, match=problem):
+        reconcile.ReconcileDag(mapping(), notifiers=notifiers)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"), [({"apply": True}, "needs a `write_conn_id`"), ({"approvers": []}, "names nobody")]
+)
+def test_a_repair_that_could_never_be_applied_is_refused(arguments, problem):
+    with pytest.raises(Refusal, match=problem):
+        reconcile.RepairOperator(task_id="repair", mapping=mapping(), **arguments)

@@ -1,17 +1,14 @@
 """How the states of a run's DAG run and tasks are read."""
 
-from datetime import timedelta
-
 import pytest
 
 from airflow_reconcile.lifecycle.context import Sighting
-from airflow_reconcile.model.run import Run, utcnow
+from airflow_reconcile.model.run import Run
 from airflow_reconcile.provider.sightings import Seen, judge
 
 
-def run(*, started, age=600):
-    asked = utcnow() - timedelta(seconds=age)
-    return Run(id="1", mapping="m", status="running", requested_at=asked, started_at=asked if started else None)
+def run(*, started):
+    return Run(id="1", mapping="m", status="running", activity="verifying" if started else "queued")
 
 
 def seen(dag_run, *tasks, paused=False):
@@ -27,8 +24,7 @@ def seen(dag_run, *tasks, paused=False):
         (run(started=True), seen("running", "success", "failed"), Sighting.CRASHED),
         (run(started=True), seen("success", "success", "skipped"), Sighting.CRASHED),
         (run(started=True), seen("failed", "failed", "skipped"), Sighting.STOPPED),
-        (run(started=True, age=1), seen(None), Sighting.GONE),
-        (run(started=False, age=1), seen(None), Sighting.ALIVE),
+        (run(started=True), seen(None), Sighting.GONE),
         (run(started=False), seen(None), Sighting.GONE),
         (run(started=False), seen("running"), Sighting.ALIVE),
         (run(started=False), seen("failed"), Sighting.CRASHED),

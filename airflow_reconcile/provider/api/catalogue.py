@@ -53,7 +53,7 @@ def tasks_of(run: Run) -> tuple[str, ...]:
     """A run that the API has queued does not know its tasks yet. One for a table of a whole schema has none yet."""
     if run.task_ids:
         return run.task_ids
-    entries = [entry for dag in current_dags(run.dag_id) for entry in dag.entries]
+    entries = [entry for dag in current_dags(run.dag_id) for entry in dag.entries if not entry.manifest.is_schema]
     return next((entry.task_ids for entry in entries if entry.manifest.name == run.mapping), ())
 
 
