@@ -13,8 +13,9 @@ from airflow_reconcile.lifecycle.exports import archive, auditor
 from airflow_reconcile.lifecycle.exports.diagnostics import diagnostics
 from airflow_reconcile.lifecycle.files import creating
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.store import browse_overview, groups, runs
+from airflow_reconcile.store import groups, runs
 from airflow_reconcile.store.browse import Reach
+from airflow_reconcile.store.browse_groups import GroupFilter, list_group_runs
 from airflow_reconcile.store.database import Store
 
 
@@ -48,8 +49,8 @@ def _find(store: Store, name: str) -> tuple[str, bool]:
             return run.id, False
         if groups.get(db, name):
             return name, True
-        if name and (ids := browse_overview.group_run_ids(db, Reach(), browse_overview.GroupFilter(name=name)).items):
-            return ids[0], True
+        if name and (newest := list_group_runs(db, Reach(), GroupFilter(name=name[:1000], limit=1)).items):
+            return newest[0].id, True
     raise NotFound(f"The store has no run, mapping or group {name!r}. `airflow-reconcile runs` lists them.")
 
 

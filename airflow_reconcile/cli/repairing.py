@@ -76,7 +76,10 @@ def _planned_for(store: Store, mappings: list[TableMapping], arguments: Namespac
 def _repair_one(store: Store, mapping: TableMapping, arguments: Namespace, hook: applying.Hook | None) -> Repair | Run:
     """Returns the run instead, if one had to be made first and reached no verdict."""
     refuse_templates(mapping)
-    with showing_progress(mapping.name) as progress, Context(store, mapping, resolve, progress=progress) as ctx:
+    with (
+        showing_progress(mapping.name) as progress,
+        Context(store, mapping, resolver=resolve, progress=progress) as ctx,
+    ):
         with store.read() as db:
             made = repairs.get(db, arguments.plan or "")
         if made is None:
@@ -105,7 +108,7 @@ def _report(store: Store, made: Repair, arguments: Namespace) -> None:
     if arguments.json:
         print_json({**made.to_json(), "sql": shown})
         return
-    say(f"{made.mapping}: {made.label}. {made.summary}")
+    say(f"{made.mapping}: ", "" if is_plan else f"{made.label}. ", made.summary)
     if made.detail:
         say(made.detail)
     if shown:

@@ -7,12 +7,12 @@ N, `setsN`, the text to stage `newN` with its `classN`, the `oldN` text, and the
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from airflow_reconcile.comparison import lookup, referee
-from airflow_reconcile.comparison.diff import stage_keys
+from airflow_reconcile.comparison.diff import of_keys, stage_keys
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.layout import Pair, relaxed
 from airflow_reconcile.comparison.local_sql import LocalSql
@@ -33,6 +33,12 @@ _ROWS_AT_ONCE = 5000
 _INSERT, _DELETE = f"'{Mismatch.MISSING_IN_TARGET}'", f"'{Mismatch.MISSING_IN_SOURCE}'"
 
 
+def read_keys(sides: Sides, keys: Iterable[str]) -> Diff:
+    """A recheck whose rows stay as they are, a DuckDB file's included, until `Comparison.on_sides` returns."""
+    sides.start_afresh(None)
+    return of_keys(sides, stage_keys(sides, keys))
+
+
 @dataclass(frozen=True)
 class Corrections:
     sides: Sides
@@ -40,7 +46,7 @@ class Corrections:
 
     @classmethod
     def of(cls, diff: Diff, writer: type[Writer], delete_extra: bool) -> Self:
-        """Call it within `Comparison.on_sides`, after a recheck that found differences."""
+        """`diff` is from `read_keys`, and has differences."""
         assert diff.scans is not None
         sides, (source, target) = diff.sides, diff.scans
         columns = []

@@ -97,7 +97,10 @@ class Alerts:
 
     def _first_asked(self) -> datetime | None:
         run = tables.runs.c
-        return self.db.scalar(select(func.min(run.requested_at)).where(run.mapping == self.state.name))
+        first: datetime | None = self.db.scalar(
+            select(func.min(run.requested_at)).where(run.mapping == self.state.name)
+        )
+        return first
 
     def _held(self, run: Run, topic: Topic, headline: str, *sentences: str | None) -> None:
         """An episode is one warning, whether a run times out first or `alert_after` passes first."""

@@ -64,4 +64,7 @@ def forget_totals(db: Connection, mapping: str) -> None:
 
 def last_purge(db: Connection) -> datetime | None:
     entry = tables.audit.c
-    return db.scalar(select(func.max(entry.at)).where(entry.run_id.is_(None), entry.action == "retention"))
+    last: datetime | None = db.scalar(
+        select(func.max(entry.at)).where(entry.run_id.is_(None), entry.action == "retention")
+    )
+    return last

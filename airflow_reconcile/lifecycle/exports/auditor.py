@@ -53,7 +53,7 @@ def earlier_exports(db: Connection, run_id: str) -> list[AuditEntry]:
 
 
 def stamp_of(desk: Desk, who: str) -> dict[str, Any]:
-    return {"exported_by": who, "exported_at": desk.clock(), "version": __version__, "store": desk.store.id}
+    return {"exported_by": who, "exported_at": desk.clock(), "version": __version__, "store_id": desk.store.id}
 
 
 def add_run(desk: Desk, archive: ArchiveWriter, run: Run, folder: str, stamp: dict[str, Any]) -> Dossier:

@@ -29,8 +29,10 @@ class Line(NamedTuple):
 
 def lines(rows: Iterable[Evidence]) -> Iterator[Line]:
     for row in rows:
-        cells: dict[str | None, tuple[str | None, str | None]] = {**(row.cells or {})}  # type: ignore[dict-item]
-        for column, (ours, theirs) in (cells or dict.fromkeys(row.columns or [None], (None, None))).items():
+        cells = row.cells or {}
+        columns: list[str | None] = [*(cells or row.columns)]
+        for column in columns or [None]:
+            ours, theirs = cells.get(column or "", (None, None))
             sides = (ours, Mismatch.MISSING_IN_SOURCE), (theirs, Mismatch.MISSING_IN_TARGET)
             source_is, target_is = (
                 "no row" if row.kind is absent else "not kept" if not cells else "NULL" if text is None else "value"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from airflow_reconcile.comparison.corrections import Corrections
+from airflow_reconcile.comparison.corrections import Corrections, read_keys
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.comparison.side import Selection
@@ -67,10 +67,12 @@ class Workbench:
     def corrections(self, keys: Iterable[str], delete_extra: bool, by_hook: bool) -> tuple[Diff, Corrections | None]:
         """Reads the keys afresh on both sides."""
         writer = Writer if by_hook else self.writer_class
-        diff = self.comparison.recheck(keys)
-        return diff, self.comparison.on_sides(
-            lambda _: Corrections.of(diff, writer, delete_extra)
-        ) if diff.keys else None
+
+        def read(sides: Sides) -> tuple[Diff, Corrections | None]:
+            diff = read_keys(sides, keys)
+            return diff, Corrections.of(diff, writer, delete_extra) if diff.keys else None
+
+        return self.comparison.on_sides(read)
 
     @contextmanager
     def writer(self, writes: Writes, writable: bool) -> Iterator[Writer]:

@@ -1,0 +1,73 @@
+"""A masked value and a password reach nothing that we store or say. Airflow's side is tested with Airflow."""
+
+import io
+import json
+import logging
+import zipfile
+
+import pyarrow.parquet as pq
+import pytest
+
+from airflow_reconcile.lifecycle import notifying
+from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.model.notifications import Route
+from airflow_reconcile.store.database import Store
+from airflow_reconcile.store.tables import metadata
+from tests.support.servers import PASSWORD
+
+pytestmark = pytest.mark.slow
+SECRET, PLAIN = "m4sked-value", "pl4in-value"
+
+
+def unpacked(path):
+    bundle = zipfile.ZipFile(path)
+    files = {name: bundle.read(name) for name in bundle.namelist()}
+    return [
+        str(pq.read_table(io.BytesIO(files.pop("evidence.parquet"))).to_pylist()),
+        *map(bytes.decode, files.values()),
+    ]
+
+
+@pytest.mark.parametrize("hiding", [{"mask": ["Card_Number"]}, {"evidence": "keys"}], ids=["mask", "keys"])
+def test_sentinels(cli, write_file, new_database, home, caplog, hiding):
+    caplog.set_level(logging.DEBUG)
+    source, target = new_database("mysql"), new_database("postgres")
+    table = "create table zebra (yak_id int primary key, card_number varchar(40), walrus varchar(40))"
+    source.run(table, f"insert into zebra values (1, '{SECRET}1', '{PLAIN}1'), (2, '{SECRET}2', '{PLAIN}2')")
+    target.run(table, f"insert into zebra values (1, '{SECRET}x', '{PLAIN}x'), (3, '{SECRET}3', '{PLAIN}3')")
+    target.run("alter table zebra add constraint picky check (yak_id <> 2)")  # its error quotes the whole row
+    settings = {"name": "okapi", "source": source.side("zebra"), "target": target.side("zebra"), **hiding}
+    file = write_file(**settings)
+
+    outcomes = [cli("run", file, "--notes", "narwhal"), cli("repair", file, "--delete-extra", "--sql", "plan.sql")]
+    outcomes += [cli("repair", file, "--json"), cli("repair", file, "--apply"), cli("show", "okapi"), cli("issues")]
+    target.run("alter table zebra drop constraint picky")
+    outcomes += [cli("repair", file, "--apply", "--delete-extra"), cli("export", "okapi", "--output", "a.zip")]
+    bundles = [cli("diagnostics", "okapi").out]
+    failing_cast = {"target": target.side("zebra", where="card_number::int > 0")}
+    outcomes += [cli("run", write_file(**settings | failing_cast)), cli("export", "okapi", "--output", "b.zip")]
+    bundles += [cli("diagnostics", "okapi").out]
+
+    assert [outcome.code for outcome in outcomes] == [1, 1, 1, 2, 0, 1, 0, 0, 2, 0]
+    assert target.run("select card_number from zebra order by 1") == [(f"{SECRET}1",), (f"{SECRET}2",)]
+    inbox = []
+    with Store.open(f"sqlite:///{home}/reconcile.db") as store:
+        notifying.deliver(Desk(store), [Route(inbox.append)], "okapi")
+        with store.read() as db:
+            stored = {name: str(db.execute(table.select()).all()) for name, table in metadata.tables.items()}
+    assert [message.topics for message in inbox] == [("issue",), ("refusal",)]
+    valueless = [str(inbox), caplog.text]
+    everything = "".join(
+        [
+            *(outcome.out + outcome.err for outcome in outcomes),
+            *(*unpacked(home / "a.zip"), *unpacked(home / "b.zip"), (home / "plan.sql").read_text()),
+            *(path.read_bytes().decode(errors="replace") for path in home.glob("reconcile.db*")),
+            *valueless,
+        ]
+    )
+    assert SECRET not in everything and PASSWORD not in everything
+    assert (PLAIN in everything) == ("mask" in hiding) and PLAIN not in "".join(valueless)
+    assert json.loads(bundles[0])["decisions"]
+    anonymous = "".join([*bundles, stored["reconcile_decisions"]])
+    names = ("okapi", "zebra", "yak_id", "card_number", "walrus", "narwhal", "127.0.0.1", PLAIN, SECRET, PASSWORD)
+    assert not [name for name in names if name in anonymous]
