@@ -52,6 +52,8 @@ class Subscription(Link):
 
     def close(self):
         self.target.run(f"drop subscription if exists {self.name}")
+        for side in (self.source, self.target):  # now, before its files reach the disk and become slow to delete
+            side.server.database("postgres").run(f"drop database {side.name} with (force)")
 
 
 class Replica(Link):
