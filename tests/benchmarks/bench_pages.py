@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack
 from datetime import timedelta
 
+import psutil
 from sqlalchemy import insert, select, update
 
 from airflow_reconcile.store import tables
@@ -20,7 +21,7 @@ from tests.support.servers import Postgres
 from tests.web.harness import Site
 from tests.web.history import LONG_NAME, Copy, make_history
 
-TARGET_MS = 200
+TARGET_MS, REPEATS = 200, 5
 RUNS, ISSUES, EVIDENCE = 100_000, 1_000_000, 10_000
 GROUP = [f"warehouse.table_{n:03}" for n in range(200)]
 SINGLES = [f"single_{n:03}" for n in range(99)]
@@ -88,8 +89,6 @@ def fill(airflow, store_url):
         with store.write() as db:
             copy_runs(db, history)
             copy_differences(db, history.wrong)
-            if db.dialect.name == "postgresql":
-                db.exec_driver_sql("analyze")  # as its autovacuum would have
     add_dags(airflow, site)
     return history
 
@@ -110,14 +109,24 @@ def addresses(history):
     return [*pages, *lists, *(f"api/v1/{path}" for path in (*lists, *rest))]
 
 
-def milliseconds(client, path):
+def cpu_seconds(processes):
+    """With the children that have ended, such as PostgreSQL's parallel workers."""
+    return sum(sum(process.cpu_times()[:4]) for process in processes if process.is_running())
+
+
+def milliseconds(client, path, servers):
+    """The median wall time, and the servers' mean CPU time, which other work on the machine does not lengthen."""
+
     def once():
         start = time.perf_counter()
         client.get(f"/reconcile/{path}").raise_for_status()
-        return (time.perf_counter() - start) * 1000
+        return time.perf_counter() - start
 
     once()
-    return statistics.median(once() for _ in range(5))
+    family = [each for server in servers for each in (server, *server.children(recursive=True))]
+    before = cpu_seconds(family)
+    wall = statistics.median(once() for _ in range(REPEATS))
+    return wall * 1000, (cpu_seconds(family) - before) / REPEATS * 1000
 
 
 def main():
@@ -126,18 +135,25 @@ def main():
     on_server = parser.parse_args().store == "postgres"
     with ExitStack() as stack:
         airflow = Airflow()
-        store_url = stack.enter_context(Postgres()).create_database().url if on_server else airflow.store_url
+        postgres = stack.enter_context(Postgres()) if on_server else None
+        store_url = postgres.create_database().url if postgres else airflow.store_url
         airflow.configure({"reconcile.store_url": store_url})
         history = fill(airflow, store_url)
+        if postgres:
+            postgres.database(store_url.rpartition("/")[2]).run("vacuum analyze")  # as autovacuum would have
         stack.enter_context(airflow).wait_for_dag("warehouse")
         airflow.stop("scheduler", "dag-processor", "triggerer")
-        print(f"Median of 5, in ms. The user's lists are filtered by DAG.\n{'admin':>6} {'user':>6}")
-        slowest = 0
+        processes = [airflow.processes["api-server"], *([postgres.process] if postgres else [])]
+        servers = [psutil.Process(process.pid) for process in processes]
+        print("In ms, as the slower of an administrator and a user whose lists are filtered by DAG.\n  wall    CPU")
+        figures = []
         for path in addresses(history):
-            figures = [milliseconds(airflow.client(user), path) for user in ("admin", "user")]
-            slowest = max(slowest, *figures)
-            print(*(f"{each:6.0f}" for each in figures), f" /{path[:90]}", "OVER" * (max(figures) > TARGET_MS))
-        print(f"Slowest: {slowest:.0f} ms (target {TARGET_MS} ms)")
+            both = [milliseconds(airflow.client(user), path, servers) for user in ("admin", "user")]
+            wall, cpu = map(max, zip(*both, strict=True))
+            figures.append((wall, cpu))
+            print(f"{wall:6.0f} {cpu:6.0f}  /{path[:90]}", "OVER" * (wall > TARGET_MS))
+        wall, cpu = map(max, zip(*figures, strict=True))
+        print(f"Slowest: {wall:.0f} ms (target {TARGET_MS} ms); most CPU: {cpu:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from airflow_reconcile.lifecycle import control
 from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.lifecycle.exports.archive import verify
 from tests.browser.stage import PREFIX, Tab, airflow_with_history, chromium
 from tests.web.history import LONG_NAME, MARKUP, Copy, unreachable
 
@@ -20,7 +21,7 @@ def airflow():
 
     def prepare(site, folder):
         copy = extra.copy = Copy(folder)
-        events, known = copy.timed("events"), copy.damaged("known")
+        events, known = copy.timed("events"), copy.damaged("known", write_conn_id="writer")
         for mapping in (events, known, copy.lagging("late", interval="2s")):
             site.declare(mapping)
         site.run(events)
@@ -145,7 +146,7 @@ def test_a_held_run_is_cancelled_and_restarted(airflow, new_tab):
     assert events >= {"reconcile.trigger", "reconcile.cancel", "reconcile.restart"}
 
 
-def test_a_schema_and_some_issues_are_accepted(airflow, new_tab):
+def test_a_schema_is_accepted(airflow, new_tab):
     tab = new_tab("user")
     ours = tab.open("mappings/products")
     expect(ours.locator("#review")).to_contain_text("weight")
@@ -155,8 +156,12 @@ def test_a_schema_and_some_issues_are_accepted(airflow, new_tab):
     tab.page.keyboard.press("Escape")
     expect(ours.locator("#review")).to_have_count(0)
 
-    tab.link("Overview").click()
-    tab.link("known").click()
+
+def test_issues_are_accepted_and_the_rest_repaired(airflow, new_tab):
+    target = airflow.extra.copy.target
+    airflow.add_connection("writer", target)
+    tab = new_tab()
+    ours = tab.open("mappings/known")
     ours.get_by_label("Select all").check()
     ours.locator("#issues tbody input").first.uncheck()
     tab.button("Accept selected (2)").click()
@@ -164,6 +169,19 @@ def test_a_schema_and_some_issues_are_accepted(airflow, new_tab):
     tab.button("Accept difference").click()
     expect(ours.locator("#issues header")).to_contain_text("1 open")
     assert airflow.rest("GET", "mappings/known/issues", state="accepted")["total"] == 2
+
+    tab.button("Repair").click()
+    tab.button("Make the plan").click()
+    expect(ours.locator("#plan pre")).to_contain_text("UPDATE")
+    tab.button("Apply").click()
+    tab.button("Write to the target").click()
+    expect(tab.status).to_have_text("Repaired")
+    assert target.run("select count(*) from known where v = 'damaged'") == [(2,)]
+
+    tab.link("Run").click()
+    with tab.page.expect_download() as export:
+        tab.link("Export").click()
+    assert not verify(export.value.path()).problems
 
 
 def test_a_selection_of_runs_is_deleted(airflow, new_tab):

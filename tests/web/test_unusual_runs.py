@@ -1,0 +1,71 @@
+"""The pages of runs that keep less than usual, or that have a card of their own."""
+
+import pytest
+
+from airflow_reconcile.model.cards import SchemaCard, Unverified
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.schema import ReducedFidelity
+from airflow_reconcile.store import runs
+from tests.support.servers import PASSWORD
+
+
+def all_pages(site, run):
+    paths = f"runs/{run.id}", f"evidence?run={run.id}", f"mappings/{run.mapping}", "runs"
+    return " ".join(site.page(path).text for path in paths)
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"key": []}, "Row without a key"),
+        ({"key": ["id", "v"]}, "id 1 v damaged"),
+        ({"evidence": "keys"}, "Differs. The values were not kept."),
+        ({"diff_limit": 1}, "More rows differ than diff_limit keeps"),
+        ({"issue_limit": 1}, "More rows differ than issue_limit keeps"),
+        ({"depth": "proof_only"}, "Proof only"),
+        ({"min_rows": 100}, "min_rows"),
+        ({"watermark": "id"}, "Watermark after 10"),
+    ],
+)
+def test_a_run_says_what_it_did_not_keep(site, copy, settings, said):
+    assert said in all_pages(site, site.run(copy.damaged("t", **settings)))
+
+
+def test_a_numeric_watermark_is_typed_as_a_number(site, copy):
+    mapping = copy.table("t", watermark="id")
+    site.declare(mapping)
+    site.run(mapping)
+    assert [each["type"] for each in site.page("mappings/t").elements if each.get("name") == "start"] == ["number"]
+
+
+def test_a_new_column_without_a_partner_is_named(site, copy):
+    mapping = copy.table("t")
+    site.run(mapping)
+    copy.source.run("alter table t add column extra text")
+    assert "Schema review pending Not compared: extra" in site.page(f"runs/{site.run(mapping).id}").text
+
+
+@pytest.mark.slow
+def test_a_proof_in_the_database_shows_its_fingerprints(site, new_database):
+    database = new_database("postgres")
+    database.run("create table t (id int primary key, v text)", "insert into t values (1, 'one')")
+    run = site.run(TableMapping(name="t", source=database.side(), target=database.side()))
+    with site.store.read() as db:
+        fingerprint = runs.proof(db, run.id).fingerprint("source")
+    text = all_pages(site, run)
+    assert text.count(fingerprint) == 2
+    assert PASSWORD not in text
+
+
+def test_the_cards_that_only_other_engines_bring_about(site, copy):
+    """The card is written by hand here: tests/engines reaches these conditions on real engines."""
+    run = site.run(copy.table("t"))
+    card = SchemaCard(
+        unverified=(Unverified(side="target", cause="failed", why="permission denied"),),
+        reduced_fidelity=(ReducedFidelity("at", "target", "Trino", "Store it with a zone."),),
+    )
+    with site.store.write() as db:
+        runs.save_cards(db, run.id, schemas=card)
+    text = site.page(f"runs/{run.id}").text
+    assert "Target permission denied" in text
+    assert "at Target Trino Store it with a zone." in text
