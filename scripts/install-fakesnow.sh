@@ -6,5 +6,5 @@ home=.tools/fakesnow
 
 [ ! -e "$home/installed" ] || exit 0
 .venv/bin/python -m venv --clear "$home"
-"$home/bin/python" -m pip install --quiet 'fakesnow[server]==0.12.1'
+"$home/bin/python" -m pip install --quiet 'fakesnow[server]==0.12.1' 'snowflake-connector-python<5'
 touch "$home/installed"

@@ -1,7 +1,10 @@
 """Canonical text for Arrow arrays. DuckDB spells what it can hold exactly, and Python the rest."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 
+from airflow_reconcile.engines.driver_values import canonical_text
 from airflow_reconcile.engines.duckdb import DuckDbSql, column_of
 from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model.schema import Column, Kind
@@ -30,6 +33,16 @@ def texts(workspace: Workspace, column: Column, array: pa.Array) -> pa.Array:
         cursor.register("arrow", pa.table({"r0": array.cast(_storage(array.type)), "place": pa.arange(0, len(array))}))
         spelled = cursor.execute(f"select {DuckDbSql().text(column, 'r0')} from arrow order by place").to_arrow_table()
     return spelled.column(0).combine_chunks().cast(pa.string())
+
+
+def with_texts(batch: pa.RecordBatch, columns: Mapping[str, Column], schema: pa.Schema) -> pa.RecordBatch:
+    """The batch with the named columns as their canonical text."""
+
+    def spelled(array: pa.Array, kind: Kind) -> list[str | None]:
+        return [None if value is None else canonical_text(value, kind) for value in array.to_pylist()]
+
+    arrays = [spelled(batch[name], columns[name].kind) if name in columns else batch[name] for name in schema.names]
+    return pa.record_batch(arrays, schema=schema)
 
 
 def _storage(kind: pa.DataType) -> pa.DataType:

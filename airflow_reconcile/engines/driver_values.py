@@ -80,6 +80,12 @@ def dynamic_value(value: Any) -> int | float | str | bytes | None:
     return f"{text}Z" if isinstance(value, datetime) and value.tzinfo else text
 
 
+def moment_text(ticks: int | Decimal, scale: int) -> str:
+    """The time that is so many 10**-scale seconds after 1970."""
+    seconds, fraction = divmod(int(ticks), 10**scale)
+    return to_text(datetime(1970, 1, 1) + timedelta(seconds=seconds)) + f".{fraction:0{scale}}".rstrip("0").rstrip(".")
+
+
 def _duration_text(value: timedelta, kind: Kind) -> str:
     sign, size = ("-", -value) if value < timedelta(0) else ("", value)
     if kind is Kind.TIME:

@@ -1,50 +1,147 @@
-"""Parquet and CSV files, read by the workspace."""
+"""A `path`: Parquet files, CSV files or a Delta table, which the workspace reads. A session sees one snapshot."""
+
+from __future__ import annotations
 
 import glob
-from dataclasses import replace
-from pathlib import Path
+import tempfile
+import threading
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from airflow_reconcile.engines.dialect import CSV
+from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.engines.duckdb import WorkspaceSession
-from airflow_reconcile.model.errors import Family, MissingObject, Refusal
-from airflow_reconcile.model.schema import Schema
+from airflow_reconcile.engines.session import Diagnosis
+from airflow_reconcile.engines.storage import COMPRESSIONS, Storage
+from airflow_reconcile.model.errors import Category, Family, Refusal
+from airflow_reconcile.model.schema import Column, Schema
 from airflow_reconcile.model.table import Table
 
-_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv", ".tsv": "csv", ".txt": "csv"}
+_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv", ".tsv": "csv", ".txt": "csv", ".psv": "csv"}
+_READERS = {"parquet": "parquet:Parquet", "csv": "csv_files:Csv", "delta": "delta:Delta"}
+
+
+class Reader:
+    """One format. Making it reads enough to set `relation` and `columns`."""
+
+    relation: str
+    columns: tuple[Column, ...]
+    rereads_cheaply = True
+
+    def __init__(self, session: Files, table: Table, storage: Storage, files: Sequence[str]) -> None:
+        self.session, self.table, self.storage, self.files = session, table, storage, files
+        self.is_partitioned = files != [storage.name_of(table.path or "")]  # one named file holds all of its columns
+        self.open()
+
+    def open(self) -> None:
+        raise NotImplementedError
+
+    def prepare(self, cursor: Any) -> None:
+        """Makes `relation` known to a new cursor."""
+
+    def respell(self, cell: Cell) -> str:
+        return cell.sql
+
+    def diagnose(self, error: Exception) -> Diagnosis | None:
+        return None
+
+    def address(self, file: str) -> str:
+        """SQL that names the file to DuckDB, which would take a bracket for a wildcard."""
+        with self.session.workspace.lock:
+            address = self.storage.address(file, self.session.workspace.database)
+        return self.session.literal(glob.escape(address))
+
+    def scratch(self, name: str) -> Path:
+        """A place for a file of our own, which goes with the workspace."""
+        return Path(tempfile.mkdtemp(dir=self.session.workspace.folder)) / name
 
 
 class Files(WorkspaceSession):
     engine = "files"
+    extra = "delta"
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._opening = threading.Lock()  # not the session's own lock, which `cancel` needs meanwhile
+        self._reader: Reader | None = None
+
+    def _read(self, table: Table) -> Reader:
+        with self._opening, self.translated():
+            if self._reader is None:
+                path = table.path or ""
+                storage = self._storage(path)
+                is_delta = table.format == "delta" or (
+                    table.format is None and storage.is_folder(f"{storage.name_of(path)}/_delta_log")
+                )
+                if table.as_of is not None and not is_delta:
+                    raise Refusal(Family.SNAPSHOT_PIN, f"{path} has no versions, so `as_of` cannot be met.")
+                files = [] if is_delta else storage.find(path)
+                module, name = _READERS["delta" if is_delta else _format(table, storage, files)].split(":")
+                self._reader = getattr(import_module(f"{__package__}.{module}"), name)(self, table, storage, files)
+            return self._reader
+
+    def _storage(self, path: str) -> Storage:
+        scheme = path.partition("://")[0].lower() if "://" in path else None
+        connected = self.endpoint.engine != self.engine
+        if scheme is None and not connected:
+            return Storage()
+        if scheme not in ("s3", "s3a") or not connected:
+            raise Refusal(
+                Family.OBJECT, f"Cannot read {path}: a `path` is local with no `conn_id`, or s3://bucket/key with one."
+            )
+        from airflow_reconcile.engines.s3 import S3
+
+        return S3(self.endpoint)
 
     def relation(self, table: Table) -> str:
-        if table.as_of is not None:
-            raise Refusal(Family.SNAPSHOT_PIN, f"{table.path} has no versions, so `as_of` cannot be met.")
-        files = _find(table.path or "")
-        listed = "[" + ", ".join(self.literal(glob.escape(file)) for file in files) + "]"
-        if _format(table, files) == "parquet":
-            return f"read_parquet({listed}, union_by_name = true)"
-        return f"read_csv({listed}, all_varchar = true, header = true, union_by_name = true)"
+        return self._read(table).relation
 
     def schema(self, table: Table) -> Schema:
-        columns = self.columns(f"select * from {self.relation(table)}")
-        if _format(table, _find(table.path or "")) == "csv":
-            columns = tuple(replace(column, traits=frozenset({CSV})) for column in columns)
-        return Schema(columns)
+        return Schema(self._read(table).columns)
+
+    def prepare(self, cursor: Any) -> None:
+        if self._reader:
+            self._reader.prepare(cursor)
+
+    def joins_locally(self, has_user_sql: bool) -> bool:
+        return self._reader is None or self._reader.rereads_cheaply
+
+    def respell(self, cell: Cell) -> str:
+        with self.translated():
+            return self._reader.respell(cell) if self._reader else cell.sql
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        if self._reader and (diagnosis := self._reader.diagnose(error)):
+            return diagnosis
+        if self.endpoint.engine != self.engine:
+            from airflow_reconcile.engines import s3
+
+            if diagnosis := s3.diagnose(error):
+                return diagnosis
+        if isinstance(error, PermissionError | FileNotFoundError):
+            return Diagnosis(Family.OBJECT, str(error))
+        return Diagnosis(Category.STORAGE, str(error)) if isinstance(error, OSError) else super().diagnose(error)
 
 
-def _find(pattern: str) -> list[str]:
-    path = Path(pattern).expanduser()
-    if path.is_dir():
-        files = [str(file) for file in path.rglob("*") if file.suffix.lower() in _FORMATS]
-    else:
-        files = [str(path)] if path.is_file() else glob.glob(str(path), recursive=True)  # noqa: PTH207
-    if not files:
-        raise MissingObject(f"There is no data file at {pattern}.", is_file=True)
-    return sorted(files)
+def _format(table: Table, storage: Storage, files: Sequence[str]) -> str:
+    if table.format or table.csv:
+        return table.format or "csv"
+    examples = {_format_of(storage, file): file for file in reversed(files)}
+    if None in examples:
+        raise Refusal(
+            Family.OBJECT,
+            f"{examples[None]} is not named as Parquet or CSV. Set `format` if it is one, "
+            "or leave it out with a glob such as *.csv. A workbook must be saved as CSV.",
+        )
+    if len(examples) > 1:
+        raise Refusal(Family.OBJECT, f"{table.path} holds both Parquet and CSV; choose with a glob such as *.csv.")
+    return str(*examples)
 
 
-def _format(table: Table, files: list[str]) -> str:
-    formats = {table.format or _FORMATS.get(Path(file.removesuffix(".gz")).suffix.lower()) for file in files}
-    if len(formats) > 1 or not (found := formats.pop()):
-        raise Refusal(Family.OBJECT, f"Cannot tell whether {table.path} is Parquet or CSV; set `format`.")
-    return found
+def _format_of(storage: Storage, file: str) -> str | None:
+    name = PurePosixPath(file.lower())
+    if known := _FORMATS.get((name.with_suffix("") if name.suffix in COMPRESSIONS else name).suffix):
+        return known
+    with storage.open(file) as stream:  # Hive and Trino give their files no extension
+        return "parquet" if stream.read(4) == b"PAR1" else None

@@ -16,6 +16,10 @@ _ENGINES = {
     "mariadb": "mysql:MySql",
     "duckdb": "duckdb:DuckDb",
     "sqlite": "sqlite:Sqlite",
+    "trino": "trino:Trino",
+    "clickhouse": "clickhouse:ClickHouse",
+    "clickhousedb": "clickhouse:ClickHouse",
+    "snowflake": "snowflake:Snowflake",
 }
 _ANY_OTHER = "generic:Generic"
 

@@ -1,0 +1,217 @@
+"""ClickHouse 23.8 and later, over HTTP through clickhouse-connect. Tables that merge rows are read as merged."""
+
+from __future__ import annotations
+
+import math
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from airflow_reconcile.engines.clickhouse_sql import ClickHouseSql
+from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis
+from airflow_reconcile.engines.warehouse import Reading, Warehouse, network_fault
+from airflow_reconcile.model.errors import Category, Family, Refusal
+from airflow_reconcile.model.schema import Column, Kind, Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A profile may set any of these otherwise, and would then cut a result short or change its meaning without a word.
+_REQUIRED = {
+    "final": "1",
+    "prefer_column_name_to_alias": "1",
+    "enable_positional_arguments": "1",
+    "session_timezone": "UTC",
+    "output_format_arrow_string_as_string": "1",
+    "use_query_cache": "0",
+    "do_not_merge_across_partitions_select_final": "0",
+    "skip_unavailable_shards": "0",
+    "limit": "0",
+    "offset": "0",
+    **{f"{what}_overflow_mode": "throw" for what in ("read", "result", "timeout", "group_by", "set", "distinct")},
+}
+_PREFERRED = {
+    "max_query_size": 2**25,
+    "max_ast_elements": 2**22,
+    "max_expanded_ast_elements": 2**22,
+    "cancel_http_readonly_queries_on_client_close": 1,
+    "asterisk_include_materialized_columns": 1,
+    "output_format_json_quote_64bit_integers": 0,
+    "date_time_output_format": "simple",
+    "output_format_decimal_trailing_zeros": 0,
+    "print_pretty_type_names": 0,
+    "readonly": 2,
+}
+_MISSING = (60, 81)
+_REASONS: dict[int, Family | Category] = {
+    code: reason
+    for reason, codes in {
+        Family.OBJECT: (*_MISSING, 497),
+        Family.FILTER_SQL: (10, 16, 36, 42, 43, 44, 46, 47, 59, 62, 125, 164, 179, 184, 215, 386),
+        Family.ENGINE_REQUIREMENT: (115, 158, 167, 168, 307, 396, 452),
+        Category.AUTHENTICATION: (192, 193, 194, 195, 516),
+        Category.TYPE_CONVERSION: (6, 27, 38, 41, 53, 69, 70, 72, 153, 349, 376, 407),
+        Category.QUERY_TIMEOUT: (159, 160),
+        Category.RATE_LIMIT: (201, 202),
+        Category.OUT_OF_RESOURCES: (173, 241),
+        Category.STORAGE: (243,),
+        Category.CONNECTION_REFUSED: (209, 210, 279),
+    }.items()
+    for code in codes
+}
+
+
+class _Query:
+    """One statement's rows, as much of a DB-API cursor as a session uses. The driver's own buffers them all."""
+
+    def __init__(self, client: Any, sql: str, settings: dict[str, Any], streaming: bool) -> None:
+        # As bytes, because the driver hands over text that is not UTF-8 as its hexadecimal digits.
+        formats = {"String": "bytes"} if streaming else {}
+        self.stream = client.query_rows_stream(sql, settings=settings, query_formats=formats)
+        self.description = [(name,) for name in self.stream.source.column_names]
+
+    def fetchall(self) -> list[Any]:
+        return list(self.stream)
+
+    def fetchmany(self, size: int) -> list[Any]:
+        return [row for _, row in zip(range(size), self.stream, strict=False)]
+
+
+class ClickHouse(Warehouse):
+    engine = "clickhouse"
+    extra = "clickhouse"
+    dialect: ClickHouseSql = ClickHouseSql()
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._running: dict[int, str] = {}
+        self._settings: dict[str, Any] = {}
+
+    def _client(self) -> Any:
+        import clickhouse_connect
+
+        endpoint = self.endpoint
+        if endpoint.connect:
+            return endpoint.connect().cursor().client
+        return clickhouse_connect.get_client(
+            host=endpoint.host,
+            port=endpoint.port or 0,
+            username=endpoint.user or "default",
+            password=endpoint.password or "",
+            database=endpoint.database or "default",
+            client_name=APPLICATION_NAME,
+            **{"connect_timeout": CONNECT_TIMEOUT, "send_receive_timeout": self._seconds + 60, **endpoint.options},
+        )
+
+    @property
+    def _seconds(self) -> int:
+        return math.ceil(self.timeout.total_seconds())
+
+    def connect(self) -> Any:
+        client = self._client()
+        known = client.server_settings
+        free = {name for name, setting in known.items() if not setting.readonly}
+        for name, value in _REQUIRED.items():
+            if name not in free and (name not in known or known[name].value != value):
+                client.close()
+                raise Refusal(
+                    Family.ENGINE_REQUIREMENT,
+                    f"{self.endpoint.label} must be ClickHouse 23.8 or later, and let its user set `{name}`. "
+                    "Give a read-only user readonly = 2 rather than 1.",
+                )
+        wanted = {**_REQUIRED, "max_execution_time": self._seconds, **_PREFERRED}
+        self._settings = {name: value for name, value in wanted.items() if name in free}
+        return client
+
+    @contextmanager
+    def _statement(self, client: Any) -> Iterator[dict[str, Any]]:
+        """The settings for one query, by whose id `kill` finds it."""
+        query_id = self._running[id(client)] = f"{APPLICATION_NAME}-{uuid.uuid4()}"
+        try:
+            yield {**self._settings, "query_id": query_id}
+        finally:
+            del self._running[id(client)]
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        with self._statement(connection) as settings:
+            query = _Query(connection, sql, settings, streaming)
+            with query.stream:
+                yield query
+
+    def batches(self, sql: str, types: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        import pyarrow as pa
+
+        schema = pa.schema([(f"r{n}", pa.int64() if name == "bigint" else pa.string()) for n, name in enumerate(types)])
+        with (
+            self.connection() as client,
+            self._statement(client) as settings,
+            client.query_arrow_stream(sql, settings=settings) as stream,
+        ):
+            for batch in stream:
+                try:
+                    batch.validate(full=True)
+                except pa.ArrowInvalid:
+                    raise self._not_text() from None
+                yield batch.cast(schema)
+                self.raise_if_cancelled()
+
+    def _not_text(self) -> Refusal:
+        return Refusal(
+            Family.DATA_ENCODING,
+            f"{self.endpoint.label} holds a String that is not UTF-8. If it is binary, compare it through "
+            r"`source_sql` or `target_sql`: concat('\\x', lower(hex(COLUMN))).",
+        )
+
+    def kill(self, connection: Any) -> None:
+        query_id = self._running[id(connection)]
+        with suppress(Exception), closing(self._client()) as other:
+            other.command(f"kill query where query_id = {self.literal(query_id)} async")
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        words = str(error)
+        if not (code := re.search(r"[Cc]ode:? (\d+)", words)):
+            category = network_fault(words)
+            return Diagnosis(category, words) if category else super().diagnose(error)
+        reason = _REASONS.get(int(code[1]), Category.UNEXPECTED)
+        words = re.split(r" [Ii]n scope |\(for url", words.partition("DB::Exception: ")[2] or words)[0]
+        private = reason in (Category.TYPE_CONVERSION, Category.UNEXPECTED)
+        return Diagnosis(reason, words, private, missing_table=int(code[1]) in _MISSING)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        return tuple(self.dialect.column_of(name, spelled) for name, spelled, *_ in self.rows(f"describe ({select})"))
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        columns = self.columns(f"select * from {self.qualified(name)}")
+        database = self.literal(name[-2]) if len(name) > 1 else "currentDatabase()"
+        where = f"database = {database} and name = {self.literal(name[-1])}"
+        [(engine, order)] = self.rows(f"select engine, sorting_key from system.tables where {where}") or [("", "")]
+        parts = tuple(part.strip("`") for part in order.split(", "))
+        plain = {column.name for column in columns}.issuperset(parts)
+        # Only where rows replace each other is the sorting key what names a row. Even there it is no constraint.
+        return Schema(columns, primary_key=parts if plain and "Replacing" in engine else ())
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        database = self.literal(schema) if schema else "currentDatabase()"
+        where = f"database = {database} and engine not like '%View' and name not like '.inner%'"
+        return [name for (name,) in self.rows(f"select name from system.tables where {where} order by name")]
+
+    def reading(self, column: Column, sql: str) -> Reading:
+        from airflow_reconcile.engines.driver_values import moment_text
+
+        if column.kind is Kind.INSTANT:
+            scale = column.scale or 0
+            ticks = f"reinterpretAsInt64({sql})" if column.scale is not None else f"toInt64({sql})"
+            return ticks, partial(moment_text, scale=scale)
+        if column.kind in (Kind.TEXT, Kind.JSON, Kind.TIME, Kind.OTHER):
+            return self.dialect.text(column, sql), self._decoded
+        return sql, None
+
+    def _decoded(self, value: bytes) -> str:
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise self._not_text() from None

@@ -1,0 +1,149 @@
+"""ClickHouse's SQL."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from airflow_reconcile.engines.dialect import ENUM, Cell
+from airflow_reconcile.engines.nested import NestedSql, split_type
+from airflow_reconcile.model.schema import Column, Kind
+
+FIXED = "fixed"  # a trait: FixedString, which pads with zero bytes
+_KINDS = {
+    name: kind
+    for kind, names in {
+        Kind.INTEGER: "int8 int16 int32 int64 uint8 uint16 uint32 uint64",
+        Kind.DECIMAL: "decimal int128 int256 uint128 uint256",
+        Kind.FLOAT32: "float32",
+        Kind.FLOAT64: "float64",
+        Kind.BOOLEAN: "bool",
+        Kind.TEXT: "string fixedstring enum8 enum16 nothing",
+        Kind.DATE: "date date32",
+        Kind.INSTANT: "datetime datetime64",
+        Kind.TIME: "time time64",
+        Kind.UUID: "uuid",
+        Kind.JSON: "array map tuple json",
+    }.items()
+    for name in names.split()
+}
+_WRAPPERS = ("nullable", "lowcardinality", "simpleaggregatefunction")
+_SCALED = ("decimal", "datetime64", "time64")
+_SAMPLE_YEARS = ("1900", "2262")  # what every version's widest types hold
+
+
+class ClickHouseSql(NestedSql):
+    hashes = True
+    grammar = "clickhouse"
+    text_type = "Nullable(String)"
+    max_arguments = 500
+
+    def quote(self, identifier: str) -> str:
+        return super().quote(identifier.replace("\\", "\\\\"))
+
+    def literal(self, text: str) -> str:
+        return super().literal(text.replace("\\", "\\\\"))
+
+    def parts(self, spelled: str) -> tuple[str, list[str]]:
+        name, arguments = split_type(spelled)
+        return self.parts(arguments[-1]) if name in _WRAPPERS else (name, arguments)
+
+    def column_of(self, name: str, spelled: str) -> Column:
+        base, arguments = self.parts(spelled)
+        scale = int(arguments[-1] if base == "decimal" else arguments[0]) if base in _SCALED else None
+        traits = {FIXED} if base == "fixedstring" else {ENUM} if base.startswith("enum") else set()
+        kind = _KINDS.get(base, Kind.OTHER)
+        return Column(
+            name, spelled, kind, "Nullable(" in spelled or kind is Kind.OTHER, scale, traits=frozenset(traits)
+        )
+
+    def text(self, column: Column, sql: str) -> str:
+        match column.kind:
+            case Kind.BOOLEAN:
+                return f"toString(toUInt8({sql}))"
+            case Kind.FLOAT32 | Kind.FLOAT64:
+                return self.float_digits(self.double(sql), Kind.FLOAT64)
+            case Kind.INSTANT | Kind.TIME:
+                text = f"toString({sql}, 'UTC')" if column.kind is Kind.INSTANT else f"toString({sql})"
+                return self.strip_fraction(text) if column.scale else text
+            case Kind.JSON:
+                native = self.parts(column.type)[0] == "json"
+                return f"if({sql} is null, null, toJSONString({sql}))" if native else self.json(column.type, sql)
+            case Kind.OTHER:
+                return f"if({sql} is null, null, toString({sql}))"
+            case Kind.TEXT if ENUM not in column.traits:
+                return self.cast_text(sql)
+        return f"toString({sql})"
+
+    def float_digits(self, sql: str, kind: Kind) -> str:
+        special = f"isNaN({sql}), 'NaN', isInfinite({sql}), if({sql} < 0, '-Infinity', 'Infinity')"
+        return f"multiIf({sql} = 0, '0', {special}, toString({sql}))"
+
+    def hash(self, text: str) -> str:
+        return f"toInt64(bitShiftRight(halfMD5({text}), 4))"
+
+    def sample(self, column: Column, text: str) -> str | None:
+        kind, whole, fraction = column.kind, *text.partition(".")[::2]
+        if kind in (Kind.FLOAT32, Kind.FLOAT64):
+            return f"to{kind.title()}({text})"
+        if kind in (Kind.DATE, Kind.INSTANT) and not _SAMPLE_YEARS[0] < text < _SAMPLE_YEARS[1]:
+            return None
+        if kind is Kind.TEXT:
+            return self.literal(text)
+        if kind is Kind.JSON or len(fraction) > (column.scale or 0) or len(whole) + (column.scale or 0) > 76:
+            return None
+        if kind is Kind.INSTANT:
+            return f"toTimeZone(toDateTime64('{text}', {column.scale or 0}, 'UTC'), 'America/New_York')"
+        types = {Kind.INTEGER: "Int64", Kind.DECIMAL: f"Decimal256({column.scale or 0})", Kind.DATE: "Date32"}
+        return f"cast('{text}' as {types.get(kind, column.type)})"
+
+    def double(self, sql: str) -> str:
+        return f"toFloat64({sql})"
+
+    def concat(self, *parts: str) -> str:
+        return f"concat({', '.join(parts)})"
+
+    def join(self, parts: Sequence[str]) -> str:
+        # `halfMD5` hashes the bytes of a plain String, and something else of any other type.
+        return f"cast({super().join(parts)} as String)"
+
+    def byte_length(self, text: str) -> str:
+        return f"toInt64(length({text}))"
+
+    def strip_end(self, text: str, character: str) -> str:
+        return f"trim(trailing '{character}' from {text})"
+
+    def divide(self, sql: str, divisor: int) -> str:
+        return f"intDiv(toInt128({sql}), {divisor})"
+
+    def remainder(self, sql: str, divisor: int) -> str:
+        return f"toInt64(toInt128({sql}) % toInt64({divisor}))"
+
+    def total(self, sql: str) -> str:
+        return f"sum(toInt128({sql}))"
+
+    def moment_literal(self, text: str) -> str:
+        return f"toDateTime64({self.literal(text)}, {9 if len(text) > 26 else 6}, 'UTC')"
+
+    def ordered(self, cell: Cell) -> tuple[Column, str] | None:
+        if cell.kind is Kind.INSTANT and (cell.column.scale or 0) > 6:  # a far bound would overflow nanoseconds
+            return replace(cell.column, kind=Kind.TEXT), self.own_text(cell)
+        return super().ordered(cell)
+
+    def key_literal(self, cell: Cell, text: str) -> str | None:
+        """A decimal constant would be read as a float, and a time's must have the column's own type."""
+        plain = cell.kind in (Kind.INTEGER, Kind.TEXT, Kind.UUID) and FIXED not in cell.column.traits
+        return super().key_literal(cell, text) if plain and len(text) <= 256 else None
+
+    def json_string(self, text: str) -> str:
+        return f"toJSONString({text})"
+
+    def is_finite(self, sql: str) -> str:
+        return f"coalesce(isFinite({sql}), 1)"
+
+    def each(self, items: str, variable: str, text: str) -> str:
+        return f"arrayStringConcat(arrayMap({variable} -> {text}, {items}), ',')"
+
+    def entries(self, sql: str) -> str:
+        return f"arrayZip(mapKeys({sql}), mapValues({sql}))"
+
+    def member(self, sql: str, place: int) -> str:
+        return f"tupleElement({sql}, {place})"

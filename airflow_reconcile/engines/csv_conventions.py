@@ -1,0 +1,155 @@
+"""How a CSV file writes numbers and dates. Its own values or a `csv:` setting must settle that; nothing is guessed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from airflow_reconcile.engines.dialect import Cell
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.schema import Form, Kind
+
+if TYPE_CHECKING:
+    from airflow_reconcile.engines.csv_files import Csv
+
+_MINUS = "\u2212"
+_CLOCK = r"([ T]\d{1,2}:\d\d.*)?"
+_NUMERIC_DAY = rf"(\d{{1,2}})[./-](\d{{1,2}})[./-](\d{{4}}){_CLOCK}"
+_WORDY_DAYS = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_UNREADABLE_DAY = rf"\d{{1,2}}[./-](\d{{1,2}}|[A-Za-z]{{3}})[./-]\d\d{_CLOCK}|\d{{5}}([.,]\d+)?|\d{{8}}"
+# SQLite stores each value as it likes, so there the declared type says what a column is for.
+_DECLARED = {Form.NUMBER: "int|real|floa|doub|numeric|decimal", Form.MOMENT: "datetime|timestamp", Form.DATE: "date"}
+
+
+def _between_thousands(mark: str) -> str:
+    return " \u00a0\u202f\u2019'" + ("," if mark == "." else ".")
+
+
+def _number(mark: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}([{_between_thousands(mark)}]\d{{3}})+"
+    return rf"[(+{_MINUS}-]?({whole})?([{mark}]\d+)?([eE][+-]?\d+)?[)-]?"
+
+
+@dataclass(frozen=True)
+class Signs:
+    """A value that only the first reading fits, one that only the second does, and one that the two read apart."""
+
+    first: str | None
+    second: str | None
+    either: str | None
+
+    @property
+    def verdict(self) -> bool | None:
+        """Whether the first reading is the one, if the values say."""
+        return None if (self.first is None) == (self.second is None) else self.first is not None
+
+
+class Conventions:
+    def __init__(self, csv: Csv, delimiter: str) -> None:
+        self._csv, self._delimiter, self._literal = csv, delimiter, csv.session.literal
+        self._known: dict[tuple[str, str, Form], str] = {}
+
+    def respell(self, cell: Cell) -> str:
+        form = cell.form
+        if cell.partner is Kind.DYNAMIC and form is Form.TEXT:
+            form = next(
+                (each for each, names in _DECLARED.items() if re.search(names, cell.partner_type.lower())), form
+            )
+        if form not in _DECLARED:
+            return cell.sql
+        name = cell.column.name
+        if (name, cell.sql, form) not in self._known:
+            spelled = self._numbers(name, cell.sql) if form is Form.NUMBER else self._dates(name, cell.sql, form)
+            self._known[name, cell.sql, form] = spelled
+        return self._known[name, cell.sql, form]
+
+    def _values(self, *names: str) -> str:
+        listed = ", ".join(map(self._csv.session.quote, names))
+        return f"(select trim(unnest([{listed}])) as v from {self._csv.relation})"
+
+    def _matches(self, pattern: str, sql: str = "v") -> str:
+        return f"regexp_full_match({sql}, {self._literal(pattern)})"
+
+    def _example(self, name: str, condition: str) -> str | None:
+        rows = self._csv.session.rows(f"select v from {self._values(name)} where {condition} limit 1")
+        return rows[0][0] if rows else None
+
+    def _signs(self, names: list[str], first: str, second: str, differ: str) -> Signs:
+        tests = (f"{first} and not {second}", f"{second} and not {first}", f"{first} and {second} and {differ}")
+        listed = ", ".join(f"min(v) filter ({test})" for test in tests)
+        return Signs(*self._csv.session.rows(f"select {listed} from {self._values(*names)}")[0])
+
+    def _settle(self, own: Signs, signs_in: Callable[[list[str]], Signs]) -> bool | None:
+        """A column that does not say follows the rest of the file."""
+        if own.first is None and own.second is None:
+            return True if own.either is None else signs_in([each.name for each in self._csv.columns]).verdict
+        return own.verdict
+
+    def _refuse(self, name: str, value: str | None, problem: str) -> Refusal:
+        message = f"{self._csv.place_of(name, value or '')}: column '{name}' {problem}."
+        return Refusal(Family.DATA_ENCODING, message, f"The value is '{value}'.")
+
+    def _numbers(self, name: str, sql: str) -> str:
+        given = self._csv.settings.decimal
+        plain = r"-?\d*" if given == "," else r"-?\d*(\.(\d{1,2}|\d{4,}))?"
+        if self._example(name, f"not {self._matches(plain)}") is None:
+            return sql
+        mark = given or self._decimal_mark(name)
+        bare = f"translate(trim({sql}), {self._literal(mark + _MINUS + _between_thousands(mark))}, '.-')"
+        signed = rf"regexp_replace({bare}, '^(?:\((.+)\)|(.+)-)$', '-\1\2')"
+        return f"case when {self._matches(_number(mark), f'trim({sql})')} then {signed} else {sql} end"
+
+    def _decimal_mark(self, name: str) -> str:
+        def signs_in(names: list[str]) -> Signs:
+            point, comma = (self._matches(_number(mark)) for mark in ".,")
+            return self._signs(names, point, comma, "regexp_matches(v, '[.,]')")
+
+        own = signs_in([name])
+        has_comma = self._example(name, "contains(v, ',')") is not None
+        if self._delimiter == "," and (own.first or not has_comma):
+            return "."  # where commas separate cells, a stray one is a wrong value
+        is_point = self._settle(own, signs_in)
+        if is_point is None and not has_comma and self._delimiter != ";":
+            return "."
+        if is_point is None:
+            problem = "does not show whether a point or a comma marks decimals; set `csv.decimal` to '.' or ','"
+            raise self._refuse(name, own.second or own.either, problem)
+        return "." if is_point else ","
+
+    def _dates(self, name: str, sql: str, form: Form) -> str:
+        text, given = f"trim({sql})", self._csv.settings.date_format
+        if given and re.search("%-?[HI]", given):
+            moment = f"cast(try_strptime({text}, {self._literal(given)}) as varchar)"
+            moment = f"replace({moment}, ' 00:00:00', '')" if form is Form.DATE else moment
+            day = re.split("[ T]?%-?[HI]", given)[0]
+            return f"coalesce({moment}, {self._by_formats(text, [day])}, {sql})"
+        if given:
+            return f"coalesce({self._by_formats(text, [given])}, {sql})"
+        if self._example(name, rf"not {self._matches(r'[0-9]{4}-.*')}") is None:
+            return sql
+        if self._example(name, f"not {self._matches(_UNREADABLE_DAY)}") is None:
+            problem = "has two-digit years or bare numbers for dates; set `csv.date_format`, such as %d/%m/%y"
+            hint = "A spreadsheet's serial numbers must be saved as dates"
+            raise self._refuse(name, self._example(name, "v <> ''"), f"{problem}. {hint}")
+        order = "%d{0}%m{0}%Y" if self._day_comes_first(name) else "%m{0}%d{0}%Y"
+        return f"coalesce({self._by_formats(text, [*map(order.format, './-'), *_WORDY_DAYS], True)}, {sql})"
+
+    def _by_formats(self, text: str, formats: list[str], whole_years: bool = False) -> str:
+        """The day as ISO has it, and then whatever time of day was written. NULL if no format fits."""
+        day, clock = (f"regexp_extract({text}, '^(.*?){_CLOCK}$', {group})" for group in (1, 2))
+        read = f"strftime(try_strptime({day}, [{', '.join(map(self._literal, formats))}]), '%Y-%m-%d') || {clock}"
+        return rf"case when regexp_matches({day}, '\D\d{{4}}$') then {read} end" if whole_years else read
+
+    def _day_comes_first(self, name: str) -> bool:
+        def signs_in(names: list[str]) -> Signs:
+            one, two = (f"try_cast(regexp_extract(v, '^{_NUMERIC_DAY}$', {group}) as integer)" for group in (1, 2))
+            return self._signs(names, f"{two} <= 12", f"{one} <= 12", f"{one} <> {two}")
+
+        own = signs_in([name])
+        day_first = self._settle(own, signs_in)
+        if day_first is None:
+            problem = "does not show whether the day or the month comes first; set `csv.date_format`, such as %d/%m/%Y"
+            raise self._refuse(name, own.second or own.either, problem)
+        return day_first

@@ -1,0 +1,178 @@
+"""Trino, and through it Hive, Delta Lake, Iceberg and whatever else it has a catalog for."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from airflow_reconcile.engines.session import APPLICATION_NAME, Diagnosis, split_name
+from airflow_reconcile.engines.trino_sql import NOT_UTF8, TrinoSql
+from airflow_reconcile.engines.warehouse import Reading, Warehouse, network_fault
+from airflow_reconcile.model.errors import Category, Family
+from airflow_reconcile.model.schema import Column, Kind
+from airflow_reconcile.model.table import Table
+
+_MISSING = ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND")
+_REASONS: dict[str, Family | Category] = {
+    name: reason
+    for reason, names in {
+        Family.OBJECT: f"{' '.join(_MISSING)} PERMISSION_DENIED MISSING_SCHEMA_NAME MISSING_CATALOG_NAME",
+        Family.ENGINE_REQUIREMENT: "QUERY_TEXT_TOO_LARGE COMPILER_ERROR QUERY_EXCEEDED_COMPILER_LIMIT",
+        Category.TYPE_CONVERSION: "INVALID_CAST_ARGUMENT INVALID_FUNCTION_ARGUMENT DIVISION_BY_ZERO "
+        "NUMERIC_VALUE_OUT_OF_RANGE",
+        Category.QUERY_TIMEOUT: "EXCEEDED_TIME_LIMIT EXCEEDED_CPU_LIMIT",
+        Category.RATE_LIMIT: "QUERY_QUEUE_FULL",
+        Category.CONNECTION_REFUSED: "SERVER_STARTING_UP SERVER_SHUTTING_DOWN NO_NODES_AVAILABLE REMOTE_TASK_ERROR "
+        "REMOTE_HOST_GONE TOO_MANY_REQUESTS_FAILED PAGE_TRANSPORT_TIMEOUT",
+    }.items()
+    for name in names.split()
+}
+_BY_TYPE: dict[str, Family | Category] = {
+    "USER_ERROR": Family.FILTER_SQL,
+    "INSUFFICIENT_RESOURCES": Category.OUT_OF_RESOURCES,
+    "EXTERNAL": Category.STORAGE,
+}
+_METERS = {
+    "cpuTimeMillis": "Trino CPU ms",
+    "processedRows": "Trino rows read",
+    "physicalInputBytes": "Trino bytes read",
+}
+# By connector: the kind of column that it reads as milliseconds, whatever is stored.
+_COARSE = {
+    "hive": (Kind.TIMESTAMP, "Let the connection set the catalog's timestamp_precision to NANOSECONDS."),
+    "delta_lake": (Kind.INSTANT, "Read the table by its `path`, which keeps microseconds, or store TIMESTAMP_NTZ."),
+}
+
+
+class Trino(Warehouse):
+    engine = "trino"
+    extra = "trino"
+    dialect: TrinoSql = TrinoSql()
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._running: dict[int, Any] = {}
+        self._connectors: dict[str, str] | None = None
+        self._catalog: str | None = None
+
+    def connect(self) -> Any:
+        connection = self.endpoint.connect() if self.endpoint.connect else self._by_url()
+        self._catalog = connection.catalog
+        with closing(connection.cursor()) as cursor:
+            if self._connectors is None:
+                catalogs = "select catalog_name, connector_name from system.metadata.catalogs"
+                self._connectors = dict(cursor.execute(catalogs).fetchall())
+            cursor.execute("set time zone 'UTC'").fetchall()
+            for name, value in self._preferred.items():
+                if name not in (connection.session_properties or {}):
+                    _set_if_allowed(cursor, name, value)
+        return connection
+
+    @cached_property
+    def _preferred(self) -> dict[str, str]:
+        hives = [name for name, connector in (self._connectors or {}).items() if connector == "hive"]
+        seconds = self.timeout.total_seconds()
+        return {f"{name}.timestamp_precision": "NANOSECONDS" for name in hives} | (
+            {"query_max_execution_time": f"{seconds:f}s"} if seconds else {}
+        )
+
+    def _by_url(self) -> Any:
+        import trino
+
+        endpoint, options = self.endpoint, self.endpoint.options
+        catalog, _, schema = (endpoint.database or "").partition("/")
+        verify = options.get("verify", "true")
+        return trino.dbapi.connect(
+            host=endpoint.host,
+            port=endpoint.port,
+            user=endpoint.user or APPLICATION_NAME,
+            source=APPLICATION_NAME,
+            catalog=catalog or None,
+            schema=schema or None,
+            auth=trino.auth.BasicAuthentication(endpoint.user, endpoint.password) if endpoint.password else None,
+            http_scheme=options.get("protocol", "https" if endpoint.password or endpoint.port == 443 else "http"),
+            verify={"true": True, "false": False}.get(str(verify).lower(), verify),
+            session_properties=json.loads(options.get("session_properties", "{}")),
+        )
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        cursor = self._running[id(connection)] = connection.cursor()
+        try:
+            cursor.execute(sql)
+            yield cursor
+        except BaseException:
+            with suppress(Exception):
+                cursor.cancel()
+            raise
+        finally:
+            del self._running[id(connection)]
+            self.usage.update({meter: (cursor.stats or {}).get(name, 0) for name, meter in _METERS.items()})
+        self.raise_if_cancelled()  # the driver ends a cancelled query's rows as if they were all
+
+    def kill(self, connection: Any) -> None:
+        self._running[id(connection)].cancel()
+
+    def diagnose(self, error: Exception) -> Diagnosis:
+        from trino.exceptions import TrinoQueryError
+
+        if not isinstance(error, TrinoQueryError):
+            words = str(error)
+            by_status = re.match(r"error (40[13]|429|50[234])", words)
+            statuses = {"40": Category.AUTHENTICATION, "42": Category.RATE_LIMIT, "50": Category.CONNECTION_REFUSED}
+            category = statuses[by_status[1][:2]] if by_status else network_fault(words)
+            return Diagnosis(category, words) if category else super().diagnose(error)
+        if error.message == NOT_UTF8:
+            return Diagnosis(Family.DATA_ENCODING, error.message)
+        reason = _REASONS.get(error.error_name) or _BY_TYPE.get(error.error_type, Category.UNEXPECTED)
+        private = reason in (Category.TYPE_CONVERSION, Category.UNEXPECTED, Category.STORAGE)
+        return Diagnosis(reason, error.message, private, missing_table=error.error_name in _MISSING)
+
+    def columns(self, select: str) -> tuple[Column, ...]:
+        with self.connection() as connection, self.cursor(connection, f"{select} limit 0", False) as cursor:
+            cursor.fetchall()
+            return tuple(self.dialect.column_of(name, spelled) for name, spelled, *_ in cursor.description)
+
+    def tables(self, schema: str | None = None) -> list[str]:
+        *catalog, name = split_name(schema) if schema else [None]
+        listing = self.qualified([*filter(None, catalog), "information_schema", "tables"])
+        where = f"table_schema = {self.literal(name.lower()) if name else 'current_schema'} and table_type <> 'VIEW'"
+        return [table for (table,) in self.rows(f"select table_name from {listing} where {where} order by 1")]
+
+    def pin(self, as_of: int | str) -> str:
+        return (
+            f"for version as of {as_of}" if isinstance(as_of, int) else f"for timestamp as of timestamp '{as_of} UTC'"
+        )
+
+    def reading(self, column: Column, sql: str) -> Reading:
+        if column.kind is Kind.INSTANT:
+            return self.dialect.cast_text(self.dialect.in_utc(column, sql)), None
+        if column.kind in (Kind.TIMESTAMP, Kind.TIME):  # the driver rounds to microseconds; it gets this same text
+            return self.dialect.cast_text(sql), None
+        if column.kind in (Kind.JSON, Kind.INTERVAL, Kind.OTHER, Kind.TEXT):
+            return self.dialect.text(column, sql), None
+        return sql, None
+
+    def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
+        connectors = self._connectors or {}
+        if table.query:
+            named = [name for name in connectors if re.search(rf'\b{re.escape(name)}"?\.', table.query, re.IGNORECASE)]
+        else:
+            named = [part.lower() for part in split_name(table.table or "")[-3:-2]]
+        return [
+            (column.name, f"Trino's {connectors[catalog]} connector, which reads milliseconds", cure)
+            for catalog in named or [self._catalog or ""]
+            if connectors.get(catalog) in _COARSE
+            for kind, cure in [_COARSE[connectors[catalog]]]
+            for column in columns
+            if column.kind is kind and column.scale == 3
+        ]
+
+
+def _set_if_allowed(cursor: Any, name: str, value: str) -> None:
+    from trino.exceptions import TrinoUserError
+
+    with suppress(TrinoUserError):  # access control may forbid it, and then the server's own setting holds
+        cursor.execute(f"set session {'.'.join(map(Trino.dialect.quote, name.rsplit('.', 1)))} = '{value}'").fetchall()

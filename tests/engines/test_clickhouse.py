@@ -1,0 +1,84 @@
+import pytest
+
+from airflow_reconcile.engines.clickhouse_sql import ClickHouseSql
+from airflow_reconcile.model.errors import Category, Fault, Refusal
+from airflow_reconcile.model.results import Path, Window
+from tests.engines.warehouse_suite import WarehouseSuite, stops_a_query
+from tests.support.comparing import find
+from tests.support.servers import PASSWORD
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("clickhouse")]
+
+
+class TestClickHouse(WarehouseSuite):
+    engine, dialect = "clickhouse", ClickHouseSql
+
+
+def test_a_replacing_table_compares_by_its_final_state_through_airflows_connection(new_database, monkeypatch):
+    from airflow_reconcile.provider.connections import resolve
+
+    source, target = new_database("postgres"), new_database("clickhouse")
+    source.run("create table t (id int, v text)", "insert into t values (1, 'new'), (3, 'c')")
+    target.run(
+        "create table t (id Int32, v String, version UInt8, gone UInt8) "
+        "engine = ReplacingMergeTree(version, gone) partition by version order by id",
+        "insert into t values (1, 'old', 1, 0), (2, 'b', 1, 0), (3, 'C', 1, 0)",
+        "insert into t values (1, 'new', 2, 0), (2, 'b', 2, 1)",
+    )
+    assert target.run("select count(*) from t")[0][0] == 5
+    monkeypatch.setenv("AIRFLOW_CONN_EVENTS", target.url)
+    assert resolve("events").connect is not None
+    found = find(source, {"conn_id": "events", "table": "t"}, resolver=resolve)
+    assert (found.plan.target_path, found.by_key) == (Path.PORTABLE, {("3",): ("changed", ["v"])})
+    assert find(source, {"url": target.url, "query": "select id, v from t"}, key=["id"]).by_key == found.by_key
+
+
+def test_columns_named_like_our_aliases(new_database):
+    databases = [new_database("clickhouse") for _ in range(2)]
+    for value, database in enumerate(databases):
+        database.run(
+            "create table t (id Int8, bucket UInt64, n Int8, total Int8, r0 Int8, digest Int8) order by id",
+            f"insert into t values (-128, {2**64 - 1 - value}, 1, 1, 1, 1), (127, 1, 1, 1, {value}, 1)",
+        )
+    assert find(*databases, key=["id"]).by_key == {("-128",): ("changed", ["bucket"]), ("127",): ("changed", ["r0"])}
+    assert find(*databases, key=[]).counts.differing_rows == 4
+
+
+def test_its_own_types(new_database):
+    source, target = new_database("duckdb"), new_database("clickhouse")
+    source.run(
+        "create table t (id int primary key, m timestamp_ns, s timestamp, e text, a timestamp[], "
+        'p map(text, decimal(9, 2)), r struct(x boolean, "y z" double[]), j json)',
+        "insert into t select i, '2024-01-01 00:00:00.000000001', '2024-01-01 00:00:00', 'a,(', "
+        """['2024-01-01 00:00:10', null], map {'k"': 1.5}, (true, [0.1, 'nan'::double]), """
+        """'{"a": 1}' from range(2) t(i)""",
+    )
+    target.run(
+        "create table t (id Int32, m DateTime64(9), s DateTime('Asia/Tokyo'), e Enum8('a,(' = 1), "
+        "a Array(Nullable(DateTime64(3))), p Map(String, Decimal(9, 2)), r Tuple(x Bool, `y z` Array(Float64)), j JSON)"
+        " order by id",
+        "insert into t select number, concat('2024-01-01 00:00:00.00000000', toString(number + 1)), "
+        "'2024-01-01 09:00:00', 'a,(', ['2024-01-01 00:00:10', null], map('k\"', 1.5), (true, [0.1, nan]), "
+        """'{"a": 1}' from numbers(2)""",
+    )
+    found = find(source, target, watermark="m", window=Window(start="1066-01-01 00:00:00"))
+    assert (found.plan.self_check_failed, found.by_key) == ((), {("1",): ("changed", ["m"])})
+
+
+def test_bytes_in_a_string_are_refused_with_a_cure_that_works(new_database):
+    source, target = new_database("postgres"), new_database("clickhouse")
+    source.run("create table t (id int primary key, v bytea)", r"insert into t values (1, '\xff')")
+    target.run("create table t (id Int32, v String) order by id", "insert into t values (1, unhex('ff'))")
+    with pytest.raises(Refusal, match="not UTF-8"):
+        find(source, target)
+    assert find(source, target, columns={"v": {"target_sql": r"concat('\\x', lower(hex(v)))"}}).differences == []
+
+
+def test_a_wrong_password_a_timeout_and_a_cancel(new_database):
+    database = new_database("clickhouse")
+    database.run("create table t (id Int8) order by id")
+    endless = "select sum(sipHash64(number)) from system.numbers"
+    with pytest.raises(Fault) as fault:
+        find({"url": database.url.replace(PASSWORD, "wr0ng-one"), "table": "t"}, database)
+    assert (fault.value.category, "wr0ng-one" in fault.value.message) == (Category.AUTHENTICATION, False)
+    stops_a_query(database, endless)

@@ -1,0 +1,97 @@
+from datetime import datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from airflow_reconcile.model.errors import Family, MissingObject, Refusal
+from tests.support.comparing import find
+
+NANOS = 1_700_000_000_123_456_789
+WIDE = "1234567890123456789012345678901234567890123456.5"
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(name, options=None, **columns):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table(columns), path, **(options or {}))
+        return {"path": str(path)}
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "options"),
+    [
+        (pa.timestamp("ns"), NANOS, {}),
+        (pa.timestamp("ns", "Europe/Berlin"), NANOS, {}),
+        (pa.timestamp("ns"), NANOS, {"use_deprecated_int96_timestamps": True}),
+        (pa.time64("ns"), 1001, {}),
+        (pa.uint64(), 2**64 - 2, {}),
+    ],
+    ids=str,
+)
+def test_the_last_digit_counts(written, kind, value, options):
+    source = written("a.parquet", options, id=[1, 2], v=pa.array([value, value], kind))
+    target = written("b.parquet", options, id=[1, 2], v=pa.array([value, value + 1], kind))
+    assert set(find(source, target, key=["id"]).by_key) == {("2",)}
+
+
+def test_int96_reaches_the_year_9999(written, new_database):
+    database = new_database("duckdb")
+    database.run("create table t as select 1 id, timestamp '9999-12-31 23:59:59.999999' v")
+    side = written("a.parquet", {"use_deprecated_int96_timestamps": True}, id=[1], v=[datetime.max])
+    assert find(side, database, key=["id"]).differences == []
+
+
+def test_a_decimal_over_38_digits_is_no_double(written, new_database, tmp_path):
+    kind, values = pa.decimal256(60, 4), [Decimal(WIDE), Decimal(WIDE + "001"), None]
+    lists = pa.array([[value] for value in values], pa.list_(kind))
+    written("lake/part=007/a.parquet", id=[1, 2, 3], v=pa.array(values, kind), l=lists)
+    database = new_database("postgres")
+    database.run(
+        "create table t (id int primary key, v numeric, l numeric[], part text default '007')",
+        f"insert into t values (1, {WIDE}, '{{{WIDE}}}'), (2, {WIDE}, '{{{WIDE}}}'), (3, null, '{{null}}')",
+    )
+    assert find({"path": str(tmp_path / "lake")}, database).by_key == {("2",): ("changed", ["v", "l"])}
+
+
+def test_a_folder_with_partitions_and_a_later_column(written, new_database, tmp_path):
+    written("lake/zip=007/a.parquet", id=pa.array([1], pa.int32()))
+    written("lake/zip=__HIVE_DEFAULT_PARTITION__/20240101_abc", id=[2], note=["x"])
+    written("elsewhere/c.parquet", id=[3], note=[None])
+    (tmp_path / "lake/zip=a%2Fb").symlink_to(tmp_path / "elsewhere")
+    written("lake/zip=NULL/d.parquet", id=[4])
+    written("lake/_temporary/zip=007/a.parquet", id=[9])
+    database = new_database("duckdb")
+    rows = "(1, null, '007'), (2, 'x', null), (3, null, 'a/b'), (4, null, 'NULL')"
+    database.run(f"create table t as from (values {rows}) t(id, note, zip)")
+    assert find({"path": str(tmp_path / "lake")}, database, key=["id"]).differences == []
+    filtered = {"path": f"{tmp_path}/lake/zip=*", "where": "zip = '007'"}
+    assert find(filtered, database, key=["id"]).counts.missing_in_source == 3
+
+
+def test_files_whose_types_would_be_rounded_together_are_refused(written, tmp_path):
+    side = written("lake/a.parquet", id=[1], v=[2**53 + 1])
+    written("lake/b.parquet", id=[2], v=[0.5])
+    with pytest.raises(Refusal, match=r"'v' is BIGINT in some files .* and DOUBLE"):
+        find({"path": str(tmp_path / "lake")}, side, key=["id"])
+
+
+def test_bad_paths_name_their_cause(written, tmp_path):
+    side = written("lake/a.parquet", id=[1])
+    with pytest.raises(MissingObject, match="no data file"):
+        find({"path": f"{tmp_path}/lake/*.csv"}, side)
+    with pytest.raises(Refusal, match="no versions") as refusal:
+        find({**side, "as_of": 1}, side)
+    assert refusal.value.family is Family.SNAPSHOT_PIN
+    with pytest.raises(Refusal, match="conn_id"):
+        find({"path": "s3://bucket/a.parquet"}, side)
+    (tmp_path / "lake/b.parquet").write_bytes((tmp_path / "lake/a.parquet").read_bytes()[:-20])
+    with pytest.raises(Refusal, match=r"b\.parquet"):
+        find({"path": str(tmp_path / "lake")}, side)
+    (tmp_path / "lake/more.xlsx").write_bytes(b"PK")
+    with pytest.raises(Refusal, match=r"more\.xlsx is not named as Parquet or CSV"):
+        find({"path": str(tmp_path / "lake")}, side)

@@ -1,0 +1,41 @@
+import pytest
+
+from airflow_reconcile.engines import self_check
+from airflow_reconcile.engines.snowflake_sql import SnowflakeSql
+from airflow_reconcile.model.schema import Kind
+from tests.engines.warehouse_suite import WarehouseSuite
+from tests.support.comparing import find
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("snowflake")]
+
+
+class TestSnowflake(WarehouseSuite):
+    engine, dialect = "snowflake", SnowflakeSql
+
+
+def test_bare_names_are_found_in_upper_case_and_the_key_too(new_database):
+    source, target = new_database("postgres"), new_database("snowflake")
+    for database in (source, target):
+        database.run("create schema sales", "create table sales.order_lines (line_id int, note varchar)")
+        database.run("insert into sales.order_lines values (1, 'a'), (2, 'b')")
+    target.run("""create table sales."mixed Case" (line_id int primary key, "note" varchar)""")
+    target.run("""insert into sales."mixed Case" values (1, 'a'), (2, 'B')""")
+    ours = source.side("sales.order_lines")
+    assert find(ours, target.side("sales.order_lines"), key=["line_id"]).proof.matches
+    assert find(ours, target.side("sales.mixed Case")).by_key == {("2",): ("changed", ["note"])}
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_variants(new_database, monkeypatch, in_place):
+    """The emulator rounds a VARIANT's long numbers, and the self-check sees that by itself."""
+    if in_place:
+        monkeypatch.setitem(self_check.SAMPLES, Kind.JSON, ('[0.5,"\\u00e9",null]',))
+    source, target = new_database("postgres"), new_database("snowflake")
+    documents = [('{"b": 1, "a": [2.50]}', '{"a":[2.5],"b":1}'), ('"1"', "1"), ("null", None)]
+    source.run("create table t (id int primary key, v jsonb)")
+    target.run("create table t (id int, v variant)")
+    for key, (ours, theirs) in enumerate(documents):
+        source.run(f"insert into t values ({key}, '{ours}')")
+        target.run(f"insert into t select {key}, " + (f"parse_json('{theirs}')" if theirs else "null"))
+    found = find(source, target)
+    assert (found.plan.self_check_failed, set(found.by_key)) == (() if in_place else ("target",), {("1",), ("2",)})

@@ -1,0 +1,94 @@
+import json
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pytest
+from deltalake import write_deltalake
+
+from airflow_reconcile import compare
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.trino_sql import TrinoSql
+from tests.engines.warehouse_suite import WarehouseSuite, stops_a_query
+from tests.support.comparing import find, mapping_of
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("trino")]
+
+
+class TestTrino(WarehouseSuite):
+    engine, dialect = "trino", TrinoSql
+
+
+@pytest.fixture
+def orders(new_database):
+    database = new_database("postgres")
+    database.run(
+        "create table t (id int primary key, seen timestamp)", "insert into t values (1, '2024-03-05 10:07:09.123456')"
+    )
+    return database
+
+
+def test_hive_is_read_to_the_nanosecond_unless_the_connection_says_otherwise(trino_server, orders, monkeypatch):
+    from airflow_reconcile.provider.connections import resolve
+
+    hive = trino_server.create_database("hive")
+    hive.run(
+        "set session hive.timestamp_precision = 'NANOSECONDS'",
+        "create table t with (format = 'PARQUET') as select 1 id, timestamp '2024-03-05 10:07:09.123456000' seen",
+    )
+    assert str(compare(mapping_of(orders, hive)).display) == "Pass · Clean"
+    extra = {"catalog": "hive", "session_properties": {"hive.timestamp_precision": "MILLISECONDS"}}
+    login = {"conn_type": "trino", "host": "127.0.0.1", "port": trino_server.port, "login": "tester"}
+    monkeypatch.setenv("AIRFLOW_CONN_LAKE", json.dumps({**login, "schema": hive.name, "extra": extra}))
+    with Comparison(mapping_of(orders, {"conn_id": "lake", "table": "t"}), resolve) as comparison:
+        [reduced] = comparison.reduced_fidelity()
+    assert (reduced.column, reduced.side, "hive" in reduced.reader) == ("seen", "target", True)
+
+
+def test_a_delta_timestamp_passes_with_reduced_fidelity(trino_server, orders, tmp_path):
+    delta, folder = trino_server.create_database("delta_lake"), tmp_path / "orders"
+    delta.run(f"create table t (id bigint, seen timestamp(3) with time zone) with (location = 'file://{folder}')")
+    rows = pa.table({"id": [1], "seen": [datetime(2024, 3, 5, 10, 7, 9, 123456, UTC)]})
+    write_deltalake(folder, rows, mode="append")
+    assert find(orders, {"path": str(folder)}).proof.matches
+    result = compare(mapping_of(orders, delta))
+    assert (str(result.display), "seen" in result.message) == ("Pass · Reduced timestamp fidelity", True)
+    orders.run("update t set seen = seen + interval '2 ms'")
+    assert find(orders, delta).counts.changed_rows == 1
+
+
+def test_an_iceberg_table_is_pinned_and_metered(new_database, orders):
+    lake = new_database("trino")
+    lake.run("create table t as select 1 id, timestamp '2024-03-05 10:07:09.123456' seen")
+    [(version, made)] = lake.run('select snapshot_id, committed_at from "t$snapshots"')
+    lake.run("insert into t values (2, null)")
+    latest = find(orders, lake)
+    assert (latest.counts.missing_in_source, latest.usage.metered["Trino rows read"] > 0) == (1, True)
+    for pin in (version, made):
+        assert find(orders, lake.side(as_of=pin)).proof.matches
+
+
+def test_its_own_types(trino_server, new_database):
+    source, target = new_database("duckdb"), trino_server.create_database("memory")
+    source.run(
+        "create table t (id int primary key, m timestamp_ns, c text, i interval, a timestamp[], "
+        'p map(text, decimal(9, 2)), r struct(x boolean, "y z" double[], b blob), j json)',
+        "insert into t select i, '2024-01-01 00:00:00.000000001', 'a', '2 days 1.5 seconds', "
+        """['2024-01-01 00:00:10', null], map {'k"': 1.5}, (true, [0.1, 'nan'::double], 'A'), """
+        """'{"a": 1}' from range(2) t(i)""",
+    )
+    target.run(
+        "create table t as select id, "
+        "cast('2024-01-01 00:00:00.00000000' || cast(id + 1 as varchar) as timestamp(9)) m, "
+        "cast('a' as char(3)) c, interval '2 00:00:01.5' day to second i, "
+        "array[timestamp '2024-01-01 00:00:10.000', null] a, "
+        """map(array['k"'], array[1.50]) p, json '{"a":1}' j, """
+        """cast(row(true, array[1e-1, nan()], x'41') as row(x boolean, "y z" array(double), b varbinary)) r """
+        "from (values 0, 1) v(id)"
+    )
+    found = find(source, target)
+    assert (found.plan.self_check_failed, found.by_key) == ((), {("1",): ("changed", ["m"])})
+
+
+def test_a_timeout_and_a_cancel(new_database):
+    numbers = "unnest(sequence(1, 10000))"
+    stops_a_query(new_database("trino"), f"select sum(a * b + c) from {numbers} x(a), {numbers} y(b), {numbers} z(c)")

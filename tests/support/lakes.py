@@ -1,0 +1,195 @@
+"""Trino, ClickHouse's engine, a Snowflake emulator and an S3 server, on loopback."""
+
+import itertools
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
+
+import pytest
+
+from tests.support.servers import PASSWORD, Database, Server, wait_until
+
+# Or these clients would ask a cloud's metadata service who they are.
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true")
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+_numbers = itertools.count(1)
+
+
+def installed(tool):
+    if not (TOOLS / tool / "installed").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"{tool} is not installed: run scripts/install-{tool}.sh"
+        )
+    return TOOLS / tool
+
+
+class OwnServer(Server):
+    """One that runs as the tests' own user, and has nothing to save when it stops."""
+
+    account, user, stop_signal = "root", "tester", 9
+
+    def initialise(self):
+        pass
+
+
+class Trino(OwnServer):
+    """A database is a schema of the Iceberg catalog, which has the most types, unless another is named."""
+
+    engine, admin_database = "trino", "information_schema"
+    CONNECTORS = ("hive", "delta_lake", "iceberg", "memory")
+
+    def initialise(self):
+        self.home = installed("trino") / "opt/trino-server"
+        for folder in ("etc/catalog", "plugin"):
+            (self.folder / folder).mkdir(parents=True)
+        for name in self.CONNECTORS:
+            plugin = name.replace("_", "-")
+            (self.folder / "plugin" / plugin).symlink_to(self.home / "plugin" / plugin)
+            store = {"hive.metastore": "file", "hive.metastore.catalog.dir": f"file://{self.folder}/{name}"}
+            settings = {
+                "hive": {**store, "hive.security": "allow-all"},
+                "delta_lake": {**store, "delta.enable-non-concurrent-writes": "true"},
+                "iceberg": {"iceberg.catalog.type": "TESTING_FILE_METASTORE", **dict(list(store.items())[1:])},
+            }.get(name, {})
+            self._write(f"etc/catalog/{name}.properties", {"connector.name": name, **settings})
+        address = f"http://127.0.0.1:{self.port}"
+        self._write(
+            "etc/config.properties",
+            {
+                "node.environment": "tests",
+                "node.bind-ip": "127.0.0.1",
+                "node.internal-address": "127.0.0.1",
+                "http-server.http.port": self.port,
+                "http-server.log.enabled": "false",
+                "discovery.uri": address,
+                "task.concurrency": 2,
+                "query.max-history": 20,
+                "query.min-expire-age": "10s",
+            },
+        )
+
+    def _write(self, name, settings):
+        (self.folder / name).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+
+    def command(self):
+        # Tests wait longer for the optimising compiler than they gain from it.
+        compiler = [] if self.settings.get("optimised") else ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        options = ["-Xmx1500m", "-Djdk.attach.allowAttachSelf=true", "-Dfile.encoding=UTF-8", "-Duser.timezone=UTC"]
+        main = ["-Dconfig=etc/config.properties", "-cp", f"{self.home}/lib/*", "io.trino.server.TrinoServer"]
+        return ["java", *compiler, *options, *main]
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(self.command(), stdout=log, stderr=log, cwd=self.folder)
+        wait_until(self.answers, timeout=400, what="Trino to start", interval=0.5)
+
+    def answers(self):
+        if not super().answers():
+            return False
+        try:
+            return self.database("information_schema").run("select count(*) from iceberg.information_schema.schemata")
+        except Exception:
+            return False
+
+    def connect(self, name, catalog="iceberg"):
+        import trino
+
+        return trino.dbapi.connect(
+            "127.0.0.1", self.port, self.user, catalog=catalog, schema=name, timezone="UTC", max_attempts=1
+        )
+
+    def database(self, name, catalog="iceberg"):
+        url = f"trino://{self.user}@127.0.0.1:{self.port}/{catalog}/{name}"
+        return Database(self.engine, url, lambda: self.connect(name, catalog), name, self)
+
+    def create_database(self, catalog="iceberg"):
+        database = self.database(f"db{next(_numbers)}", catalog)
+        database.run(f"create schema {database.name}")
+        return database
+
+
+class ClickHouse(OwnServer):
+    engine, scheme, admin_database = "clickhouse", "clickhouse", "default"
+
+    def command(self):
+        return [sys.executable, "-P", Path(__file__).with_name("chdb_http.py"), str(self.port), PASSWORD]
+
+    def connect(self, name):
+        from clickhouse_connect import dbapi
+
+        return dbapi.connect(host="127.0.0.1", port=self.port, username=self.user, password=PASSWORD, database=name)
+
+
+class Snowflake(OwnServer):
+    engine, admin_database = "snowflake", "admin"
+
+    def command(self):
+        uvicorn = [installed("fakesnow") / "bin/python", "-m", "uvicorn", "fakesnow_app:app"]
+        uvicorn += ["--app-dir", Path(__file__).parent]
+        return [*uvicorn, "--host", "127.0.0.1", "--port", str(self.port), "--log-level", "warning"]
+
+    def answers(self):
+        return listens(self)
+
+    @property
+    def address(self):
+        return {"host": "127.0.0.1", "port": self.port, "protocol": "http", "network_timeout": 60}
+
+    def connect(self, name):
+        import snowflake.connector
+
+        login = {"account": "emulator", "user": self.user, "password": PASSWORD}
+        return snowflake.connector.connect(**login, **self.address, database=name, schema="public")
+
+    def database(self, name):
+        url = f"snowflake://{self.user}:{PASSWORD}@emulator/{name}/public?{urlencode(self.address)}"
+        return Database(self.engine, url, lambda: self.connect(name), name, self)
+
+    def create_database(self):
+        return self.database(f"db{next(_numbers)}")  # the emulator makes it at the first login
+
+
+class S3(OwnServer):
+    """moto."""
+
+    engine = "s3"
+
+    def command(self):
+        return [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(self.port)]
+
+    def answers(self):
+        return listens(self)
+
+    @property
+    def extras(self):
+        return {"endpoint_url": f"http://127.0.0.1:{self.port}", "region_name": "us-east-1"}
+
+    def client(self):
+        import boto3
+
+        return boto3.client("s3", aws_access_key_id=self.user, aws_secret_access_key=PASSWORD, **self.extras)
+
+
+def listens(server):
+    if server.process.poll() is not None:
+        raise RuntimeError((server.folder / "log").read_text())
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", server.port)) == 0
+
+
+def _fixture(server_class):
+    """For one module only, so that the server is down again when its tests are done."""
+
+    @pytest.fixture(scope="module", name=f"{server_class.engine}_server")
+    def fixture():
+        with server_class() as server:
+            yield server
+
+    return fixture
+
+
+trino_server, clickhouse_server, snowflake_server, s3_server = map(_fixture, (Trino, ClickHouse, Snowflake, S3))
