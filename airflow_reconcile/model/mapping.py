@@ -79,7 +79,7 @@ class TableMapping(Settings):
     statement_timeout: Duration = timedelta(hours=6)
     memory_limit: ByteSize | None = Field(None, ge=64 * 2**20)
     spill_dir: str | None = None
-    run_timeout: Duration = timedelta(hours=24)
+    run_timeout: Duration = Field(timedelta(hours=24), gt=timedelta(0), le=timedelta(days=365))
     retries: int = Field(2, ge=0, le=10)
     pause_after_errors: int | None = Field(None, ge=1)
 
