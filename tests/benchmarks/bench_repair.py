@@ -43,7 +43,7 @@ def fill(database):
 
 
 def command(folder, *arguments):
-    """The JSON that it prints, its seconds and its peak megabytes."""
+    """The JSON that it prints, its seconds and its resource usage."""
     program = Path(sys.executable).with_name("airflow-reconcile")
     started = time.perf_counter()
     process = subprocess.Popen(
@@ -51,7 +51,7 @@ def command(folder, *arguments):
     )
     printed = process.stdout.read()
     _, _, usage = os.wait4(process.pid, 0)
-    return json.loads(printed), time.perf_counter() - started, usage.ru_maxrss / 1024
+    return json.loads(printed), time.perf_counter() - started, usage
 
 
 def statements_so_far(database):
@@ -71,12 +71,13 @@ def measure(source, target, folder):
     run, *_ = command(folder, "run", file)
     assert run["open_issues"] == DAMAGED, run
     before = statements_so_far(target)
-    repair, seconds, megabytes = command(folder, "repair", file, "--apply", "--delete-extra")
+    repair, seconds, usage = command(folder, "repair", file, "--apply", "--delete-extra")
     statements = "" if before is None else f", {statements_so_far(target) - before:,} statements"
     assert (repair["state"], sum(repair["written"].values())) == ("repaired", DAMAGED), repair
     print(
         f"postgres to {target.engine}: {seconds:.1f} s (target {TARGET_SECONDS}), "
-        f"{megabytes:.0f} MB (target {TARGET_MEGABYTES}){statements}"
+        f"{usage.ru_maxrss / 1024:.0f} MB (target {TARGET_MEGABYTES}), "
+        f"{usage.ru_utime + usage.ru_stime:.1f} s of our CPU{statements}"
     )
 
 
