@@ -86,6 +86,7 @@ class VerdictOperator(RunTask):
         send_metrics(run)
         self._lineage = lineage(work.mapping, run)
         apply_retention()
+        run = work.as_it_stands(run)
         passes, message = gate(run, self.fail_on)
         if not passes:
             work.context["ti"].xcom_push("return_value", summary)

@@ -50,7 +50,8 @@ def request_of(context: Context) -> Request:
 
 def selection(context: Context) -> list[str]:
     """The mappings that this DAG run is for; none means all. Someone else's DAG always proves what it publishes."""
-    return [] if param_prefix(context["dag"]) else list(context["params"].get(SELECTION) or ())
+    offered = not param_prefix(context["dag"]) and SELECTION in context["dag"].params
+    return list(context["params"].get(SELECTION) or ()) if offered else []
 
 
 def _trigger(dag: DAG, dag_run: Any) -> Trigger:

@@ -27,7 +27,7 @@ from airflow_reconcile.provider.params import read_parameters
 from airflow_reconcile.provider.sightings import probe, task_states
 from airflow_reconcile.provider.store import open_store
 from airflow_reconcile.provider.templates import render
-from airflow_reconcile.store import runs
+from airflow_reconcile.store import mappings, runs
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -84,6 +84,12 @@ class TaskRun:
         if run.group_run_id and not (routes or run.live):
             deliver_digest(desk, (), run.group_run_id)  # no task sends a digest, and notices must not pile up
 
+    def as_it_stands(self, run: Run) -> Run:
+        """A gate that is cleared must not repeat a pass once a later run has found issues in the same scope."""
+        with self.store.read() as db:
+            open_now = mappings.scope(db, run.mapping, run.scope).open_issues
+        return run.model_copy(update={"open_issues": max(run.open_issues, open_now)}) if run.has_verdict else run
+
     def partitions(self, run: Run) -> list[int]:
         with self.store.read() as db:
             plan = runs.cards(db, run.id).plan
@@ -93,16 +99,20 @@ class TaskRun:
         ti = self.context["ti"]
         with self.store.read() as db:
             run = runs.find(db, ti.dag_id, ti.run_id, self.mapping.name)
-        tried_before = ti.try_number > 1
         if self.task_ids[0] == ti.task_id:
-            # A table that is found at run time can be cancelled before it has a task to stop.
-            cancelled = run and run.status is Status.CANCELLED and self.task.group_run_id and not tried_before
-            return run if run and cancelled else self._open()
+            return run if run and self._is_cancelled_for_this_try(run) else self._open()
         if self.task.phase is Phase.VERDICT and (ended := self._after_trouble(run)):
             return ended
-        if run is None or (run.live and not run.task_ids) or (run.status in UNFINISHED and tried_before):
+        if run is None or (run.live and not run.task_ids) or (run.status in UNFINISHED and ti.try_number > 1):
             return self._open()  # the first task was passed over, or this one was cleared after a fault
         return run
+
+    def _is_cancelled_for_this_try(self, run: Run) -> bool:
+        """Opening it would restart it. A table that is found at run time can be cancelled before it has a task."""
+        ti = self.context["ti"]
+        while_starting = run.ended_at is not None and run.ended_at >= ti.start_date
+        before_found = self.task.group_run_id is not None and ti.try_number == 1
+        return run.status is Status.CANCELLED and (while_starting or before_found)
 
     def _after_trouble(self, run: Run | None) -> Run | None:
         """The gate runs however the tasks before it ended. Unless they all succeeded, no verdict stands for them."""

@@ -191,10 +191,17 @@ def test_only_a_grant_bypasses_readiness(site):
 
 def test_a_task_queues_for_a_connection_in_the_triggerer(site):
     site.add_connection("narrow", site.source)
+    site.add_connection("narrow_copy", site.target)
     site.add_slow_table("hog")
     site.add_table("queuer")
     hog, queuer = (
-        mapping(name, source={"conn_id": "narrow", "table": table}, key=["id"], max_queries=1)
+        mapping(
+            name,
+            source={"conn_id": "narrow", "table": table},
+            target={"conn_id": "narrow_copy", "table": name},
+            key=["id"],
+            max_queries=1,
+        )
         for name, table in (("hog", "hog_view"), ("queuer", "queuer"))
     )
     site.add_dag(
@@ -206,7 +213,7 @@ def test_a_task_queues_for_a_connection_in_the_triggerer(site):
         def after_the_hog_has_the_connection(context):
             asleep = "select 1 from pg_stat_activity where application_name = 'trapped hog'"
             with psycopg.connect({site.source.url!r}, autocommit=True) as source:
-                while source.execute("table traps").fetchall().count(("hog",)) and not source.execute(asleep).fetchall():
+                while ("hog",) in source.execute("table traps") and not source.execute(asleep).fetchall():
                     time.sleep(0.3)
 
         with DAG("narrow"):

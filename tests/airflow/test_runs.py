@@ -1,9 +1,12 @@
 """Runs under a real scheduler, PostgreSQL against MariaDB."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from airflow_reconcile.store import runs as stored_runs
+from airflow_reconcile.store.database import Store
 from tests.support.airflow_site import mapping
 from tests.support.servers import PASSWORD
 
@@ -78,7 +81,7 @@ def test_partitions_are_mapped_tasks_and_fail_on_relaxes_the_gate(site):
     assert not asset_events(site, "big")
 
 
-def test_nothing_is_published_after_a_failed_load_though_an_earlier_run_passed(site):
+def test_an_earlier_pass_publishes_nothing_after_a_later_issue_or_a_failed_load(site):
     site.add_dag(
         "host",
         f"""
@@ -94,6 +97,14 @@ def test_nothing_is_published_after_a_failed_load_though_an_earlier_run_passed(s
     assert site.finish("host", dag_run) == "success"
     assert [(run["status"], run["depth"]) for run in site.runs(mapping="host")] == [("pass_clean", "proof_only")]
 
+    site.target.run("delete from host where id = 1")
+    assert site.finish("host", site.trigger("host")) == "failed"
+    site.clear("host", dag_run, "reconcile_host.verdict", "publish")
+    assert site.finish("host", dag_run) == "failed"  # its own run passed, but the later one has opened an issue
+
+    site.rest("POST", "mappings/host/issues/accept", {"all": True, "reason": "known"})
+    site.clear("host", dag_run, "reconcile_host.verdict", "publish")
+    assert site.finish("host", dag_run) == "success"
     site.clear("host", dag_run)
     assert site.finish("host", dag_run) == "failed"
     assert site.states("host", dag_run)["publish"] == "upstream_failed"
@@ -170,3 +181,59 @@ def test_airflow_reconcile_finds_connections_in_airflows_database(site):
 
     assert (printed["status"], printed["counts"]["source_rows"]) == ("pass_clean", 20)
     assert site.runs(mapping="by_hand")[0]["id"] == printed["id"]
+
+
+def test_a_repair_only_plans_unless_told_to_apply_or_given_a_hook(site):
+    names = ("planned", "applied", "hooked_fix")
+    planned, applied, hooked = (site.add_table(name, write_conn_id="warehouse") for name in names)
+    site.add_dag(
+        "repairs",
+        f"""
+        from airflow.sdk import BaseHook
+        from airflow_reconcile import ReconcileOperator, RepairOperator
+
+        def copy_again(keys):
+            for (key,) in keys:
+                BaseHook.get_hook("warehouse").run("update hooked_fix set amount = id * 10 where id = %s", True, [key])
+
+        with DAG("repairs"):
+            ways = [{{}}, {{"apply": True}}, {{"apply": True, "hook": copy_again}}]
+            for each, how in zip([{planned}, {applied}, {hooked}], ways):
+                repair = RepairOperator(task_id=f"repair_{{each.name}}", mapping=each, **how)
+                ReconcileOperator(task_id=each.name, mapping=each) >> repair
+        """,
+    )
+    site.target.run(*(f"update {name} set amount = 0 where id = 6" for name in names))
+    dag_run = site.trigger("repairs")
+
+    assert site.finish("repairs", dag_run) == "failed"
+    states = site.states("repairs", dag_run)
+    assert [states[f"repair_{name}"] for name in names] == ["failed", "success", "success"]
+    assert [site.open_keys(name) for name in names] == [[6], [], []]
+    assert [site.target.run(f"select amount from {name} where id = 6")[0][0] for name in names] == [0, 60, 60]
+
+
+def test_the_gate_purges_old_runs_once_retention_is_set(site):
+    site.add_dag(
+        "aged",
+        f"""
+        import os
+        from airflow_reconcile import ReconcileOperator
+
+        def configure(context):
+            os.environ["AIRFLOW__RECONCILE__RETENTION"] = context["params"].get("retention", "")
+
+        with DAG("aged"):
+            ReconcileOperator(task_id="all", mapping={site.add_table("aged")}, pre_execute=configure)
+        """,
+    )
+    site.finish("aged", site.trigger("aged"))
+    long_ago = datetime.now(UTC) - timedelta(days=100)
+    with Store.open(site.store_url) as store, store.write() as db:
+        first = stored_runs.latest(db, "aged")
+        stored_runs.save(db, first, requested_at=long_ago, started_at=long_ago, ended_at=long_ago)
+
+    dag_run = site.trigger("aged", conf={"retention": "90d"})
+
+    assert site.finish("aged", dag_run) == "success"
+    assert [run["dag_run_id"] for run in site.runs(mapping="aged")] == [dag_run]

@@ -10,6 +10,7 @@ from tests.support.servers import Postgres
 
 # Airflow's own defaults, in place of the tests' more eager ones.
 DEFAULTS = {
+    "core.parallelism": 32,
     "scheduler.scheduler_idle_sleep_time": 1,
     "workers.min_heartbeat_interval": 5,
     "dag_processor.bundle_refresh_check_interval": 5,
