@@ -12,16 +12,16 @@ _SAMPLES = 5
 _NATIVELY_EXACT = (Kind.INTEGER, Kind.UUID, Kind.DECIMAL, Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 
 
-def _key_groups(scan: Scan) -> str:
+def _key_groups(scan: Scan) -> list[str]:
     dialect = scan.dialect
-    return ", ".join(
+    return [
         key.sql if key.kind in _NATIVELY_EXACT and not key.merges_values else dialect.groupable(dialect.wire(key))
         for key in scan.keys
-    )
+    ]
 
 
 def _repeated_keys(scan: Scan, columns: str) -> str:
-    return f"select {columns}{scan.tail} group by {_key_groups(scan)} having count(*) > 1"
+    return f"select {columns}{scan.tail} group by {', '.join(_key_groups(scan))} having count(*) > 1"
 
 
 def refuse_duplicate_keys(side: Side, scan: Scan) -> None:
@@ -71,8 +71,11 @@ def scd_violations(side: Side) -> dict[str, int]:
         bounds = tuple(_validity_cell(side, name or "") for name in (scd.valid_from, scd.valid_to))
         history = side.scan(Selection(values=bounds, all_versions=True))
         start, end = ((history.dialect.ordered(cell) or (None, cell.sql))[1] for cell in history.values)
-        order = f"partition by {_key_groups(history)} order by {start}, {scope.as_number(f'{end} is null')}, {end}"
-        versions = f"select {end} as ends, lead({start}) over ({order}) as successor{history.tail}"
+        groups = ", ".join(f"g{place}" for place in range(len(history.keys)))
+        named = ", ".join(f"{sql} as g{place}" for place, sql in enumerate(_key_groups(history)))
+        spans = history.dialect.once(f"select {named}, {start} as starts, {end} as ends{history.tail}")
+        order = f"partition by {groups} order by starts, {scope.as_number('ends is null')}, ends"
+        versions = f"select ends, lead(starts) over ({order}) as successor from ({spans}) spans"
         overlapping = "successor is not null and (ends is null or ends > successor)"
         found["overlap"] = history.rows(f"select count(*) from ({versions}) versions where {overlapping}")[0][0]
     return {f"{side.role}.{check}": int(count) for check, count in found.items() if count}

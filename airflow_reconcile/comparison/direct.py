@@ -17,9 +17,7 @@ def beyond(scan: Scan, window: Window | None) -> str:
     """1 for a source row that is newer than the window: the target cannot be blamed for lacking it yet."""
     if scan.role != "source" or window is None or window.end is None or scan.watermark is None:
         return "0"
-    return scope.as_number(
-        scope.watermark_is(scan.dialect, scan.watermark, ">" if window.include_end else ">=", window.end)
-    )
+    return scope.as_number(scope.after_window(scan.dialect, scan.watermark, window))
 
 
 def prove(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tuple[Keys, SideProof, SideProof]:

@@ -58,7 +58,8 @@ class LocalSql(DuckDbSql):
         return self._shifted(text, cell.zone)
 
     def ordered(self, cell: Cell) -> tuple[Column, str]:
-        if not (cell.zone or cell.kind in TEXTUAL or AS_TEXT in cell.column.traits):
+        nanoseconds = "_NS" in cell.column.type  # a type too narrow for the bounds that it is compared with
+        if not (cell.zone or cell.kind in TEXTUAL or AS_TEXT in cell.column.traits or nanoseconds):
             return cell.column, cell.sql
         text = self.wire(cell)
         noun = "number" if cell.form is Form.NUMBER else "time"

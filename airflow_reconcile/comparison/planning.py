@@ -12,6 +12,7 @@ from airflow_reconcile.model.schema import TEXTUAL, Kind
 ROWS_PER_PARTITION = 10_000_000
 MAX_OWN_PARTITIONS = 16
 _WORTH_SPLITTING = 500_000  # rows
+_ROWS_PER_LEADING_VALUE = 64
 _SHORT_ROW = 1000  # bytes
 _COUNT_BELOW = 100_000  # an estimate this low may only mean that the statistics are stale
 
@@ -97,13 +98,15 @@ def _signature(sides: Sides, paths: tuple[Path, Path]) -> str:
 
 def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
     both = (sides.source, sides.target)
-    kinds = [side.keys[0].kind for side in both if len(side.keys) == 1]
+    kinds = [side.keys[0].kind for side in both if side.keys]
     by_range = Kind.INTEGER in kinds and all(
         kind is Kind.INTEGER or (kind in TEXTUAL and not side.in_place) for kind, side in zip(kinds, both, strict=True)
     )
 
     def measure(side: Side) -> tuple[int, list[int]]:
-        scan = side.scan(Selection(window))
+        scan = side.scan(
+            Selection(None if side.in_place and not side.origin.where else window)
+        )  # an index may then answer
         estimate = side.origin.schema.row_estimate or 0
         estimated = estimate >= _COUNT_BELOW and not scan.conditions and not scan.is_local
         if not by_range:
@@ -116,4 +119,7 @@ def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
 
     (source_rows, source_ends), (target_rows, target_ends) = sides.each(measure)
     rows, ends = max(source_rows, target_rows), source_ends + target_ends
-    return buckets.choose(rows, (min(ends), max(ends)) if ends else None), rows
+    span = (min(ends), max(ends)) if ends else None
+    if span and len(sides.layout.keys) > 1 and span[1] - span[0] < rows // _ROWS_PER_LEADING_VALUE:
+        span = None  # a first column such as a tenant would make a few huge buckets
+    return buckets.choose(rows, span), rows

@@ -1,14 +1,17 @@
 """The proof: one scan a side, giving a count and a sum of row hashes for each bucket."""
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from airflow_reconcile.comparison import buckets, checks, direct
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.comparison.threads import together
 from airflow_reconcile.engines.dialect import Chain
 from airflow_reconcile.model.results import PartitionProof, Path, Plan, SideProof
 from airflow_reconcile.model.schema import Kind
@@ -37,9 +40,12 @@ def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProo
         rows = max(source.rows, target.rows) if mismatched else 0
     else:
         suspects = None
-        (ours, source), (theirs, target) = sides.each(
-            lambda side: _totals(_partition(sides, side, plan, index, guard), plan, guard)
-        )
+        scans = sides.each(lambda side: _partition(sides, side, plan, index, guard))
+        # Without buckets a guard costs half as much, and they are needed only to say where it failed.
+        for statement in (_guard_total_sql, _totals_sql) if guard else (_totals_sql,):
+            (ours, source), (theirs, target) = _totals_of(sides, scans, partial(statement, plan, guard))
+            if ours == theirs:
+                break
         mismatched = [bucket for bucket in ours.keys() | theirs.keys() if ours.get(bucket) != theirs.get(bucket)]
         rows = sum(max(ours.get(bucket, _NO_ROWS)[0], theirs.get(bucket, _NO_ROWS)[0]) for bucket in mismatched)
     proof = PartitionProof(
@@ -64,27 +70,37 @@ def _partition(sides: Sides, side: Side, plan: Plan, index: int, guard: bool) ->
     return scan.where(buckets.partition_sql(scan, plan.buckets, index, count))
 
 
-def _totals_sql(scan: Scan, plan: Plan, guard: bool) -> str:
+def _guard_total_sql(plan: Plan, guard: bool, scan: Scan) -> str:
+    return f"select 0 as bucket, count(*) as n, {scan.dialect.total(_digest(scan, plan, guard))} as total{scan.tail}"
+
+
+def _digest(scan: Scan, plan: Plan, guard: bool) -> str:
+    integers = plan.buckets.width and len(scan.keys) == 1 and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
+    return _key_checksum(scan) if guard and integers and not scan.native else scan.row_hash
+
+
+def _totals_sql(plan: Plan, guard: bool, scan: Scan) -> str:
     dialect, width = scan.dialect, plan.buckets.width
     if width and plan.chained and not guard:
         row = dialect.encode(scan.cells)
         span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
         return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
     if width or (scan.keys and scan.values):
-        bucket, tail = buckets.bucket_sql(scan, plan.buckets), scan.tail
-        integers = width and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
-        digest = _key_checksum(scan) if guard and integers else scan.row_hash
+        bucket, digest, tail = buckets.bucket_sql(scan, plan.buckets), _digest(scan, plan, guard), scan.tail
     else:  # one hash serves as both
         bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"
         tail = f" from ({dialect.once(f'select {scan.row_hash} as digest{scan.tail}')}) hashed"
     return f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
 
 
-def _totals(scan: Scan, plan: Plan, guard: bool) -> tuple[Totals, SideProof]:
-    sql = _totals_sql(scan, plan, guard)
+def _totals_of(sides: Sides, scans: Sequence[Scan], statement: Callable[[Scan], str]) -> list[tuple[Totals, SideProof]]:
+    return together([partial(_totals, scan, statement(scan)) for scan in scans], sides.stop)
+
+
+def _totals(scan: Scan, sql: str) -> tuple[Totals, SideProof]:
     started = time.monotonic()
     totals: Totals = {
-        None if number is None else int(number): (int(rows), int(total)) for number, rows, total in scan.rows(sql)
+        None if number is None else int(number): (int(rows), int(total or 0)) for number, rows, total in scan.rows(sql)
     }
     return totals, SideProof(
         rows=sum(rows for rows, _ in totals.values()),

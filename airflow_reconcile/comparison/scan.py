@@ -64,8 +64,8 @@ class Scan:
 
     @property
     def integer_key(self) -> str:
-        """The single key as an integer. Local text that is not one falls wherever its cast puts it."""
-        [key] = self.keys
+        """The key's first column as an integer. Local text that is not one falls wherever its cast puts it."""
+        key = self.keys[0]
         if key.kind is Kind.INTEGER and not (self.is_local and key.column.traits):
             return key.sql
         return f"try_cast({self.dialect.wire(key)} as hugeint)"

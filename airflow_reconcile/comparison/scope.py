@@ -32,6 +32,21 @@ def in_window(dialect: Dialect, cell: Cell, window: Window) -> str:
     return f"({' or '.join(f'({part})' for part in parts)})"
 
 
+def outside_window(dialect: Dialect, cell: Cell, window: Window) -> str:
+    """Spelled out rather than negated, so that an index can serve it."""
+    _, sql = dialect.ordered(cell) or (None, None)
+    before = [watermark_is(dialect, cell, "<", window.start)] if window.start is not None else []
+    after = [after_window(dialect, cell, window)] if window.end is not None else []
+    known = " or ".join(before + after) or "1 = 0"
+    if window.future_after is not None:
+        known = f"({known}) and {watermark_is(dialect, cell, '<=', window.future_after)}"
+    return f"({known})" if window.include_null else f"(({known}) or {sql} is null)"
+
+
+def after_window(dialect: Dialect, cell: Cell, window: Window) -> str:
+    return watermark_is(dialect, cell, ">" if window.include_end else ">=", window.end or "")
+
+
 def as_number(predicate: str) -> str:
     """1 or 0, never NULL."""
     return f"case when {predicate} then 1 else 0 end"

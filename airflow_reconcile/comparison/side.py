@@ -10,10 +10,10 @@ from airflow_reconcile.comparison.local_sql import LocalSql
 from airflow_reconcile.comparison.origin import Origin
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.engines import self_check
-from airflow_reconcile.engines.dialect import Cell, Dialect, fetched_as_text
+from airflow_reconcile.engines.dialect import AS_TEXT, Cell, Dialect, fetched_as_text
 from airflow_reconcile.engines.session import select_list
 from airflow_reconcile.model.results import Window
-from airflow_reconcile.model.schema import Column, Form
+from airflow_reconcile.model.schema import Column, Form, Kind
 
 Field = tuple[Column, str]
 
@@ -71,7 +71,10 @@ class Side:
 
     @property
     def has_key_index(self) -> bool:
-        return any(key.column.name in self.origin.schema.indexed and self.origin.is_plain(key) for key in self.keys)
+        return any(map(self.is_indexed, self.keys))
+
+    def is_indexed(self, cell: Cell) -> bool:
+        return cell.column.name in self.origin.schema.indexed and self.origin.is_plain(cell)
 
     @cached_property
     def reads_ranges(self) -> bool:
@@ -150,12 +153,16 @@ class Side:
             parts = [self.session.load(fields, tail) for tail in tails]
             union = " union all ".join(f"select * from {table}" for table, _ in parts)
             return f"({union})", self.local.narrowed(f"({union})", parts[0][1])
-        types = ["varchar"] * len(fields)
+        dialect = self.session.dialect
+        columns = tuple(c if c.kind is Kind.BINARY and dialect.sends_bytes else fetched_as_text(c) for c, _ in fields)
+        types = ["varchar" if AS_TEXT in column.traits else "blob" for column in columns]
+        select = select_list(
+            [sql if kind == "blob" else dialect.text(c, sql) for kind, (c, sql) in zip(types, fields, strict=True)]
+        )
         table = self.workspace.new_table(types)
-        select = select_list([self.session.dialect.text(column, sql) for column, sql in fields])
         for tail in tails:
             self.session.fetch(select + tail, types, table)
-        return table, tuple(fetched_as_text(column) for column, _ in fields)
+        return table, columns
 
     def _flags(self, selection: Selection) -> dict[str, Cell]:
         table = self.origin.table
@@ -181,8 +188,7 @@ class Side:
     def _window_conditions(self, dialect: Dialect, watermark: Cell | None, selection: Selection) -> tuple[str, ...]:
         if selection.window is None or watermark is None:
             return ()
-        inside = scope.in_window(dialect, watermark, selection.window)
-        return (f"{scope.as_number(inside)} = 0" if selection.outside else inside,)
+        return ((scope.outside_window if selection.outside else scope.in_window)(dialect, watermark, selection.window),)
 
     def summary_scan(self) -> Scan:
         """For a count or an extreme watermark, which most databases can give without sending their rows."""

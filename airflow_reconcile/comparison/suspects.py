@@ -38,7 +38,7 @@ def _rounds(sides: Sides, plan: Plan, wanted: Sequence[int | None], guard: bool)
 def _list(plan: Plan, wanted: Sequence[int | None], guard: bool, side: Side) -> str:
     """A table of the buckets' keys, then each row's hash, then for a guard whether the row is too new to count."""
     scan = scan_of(side, plan, guard)
-    by_index = side.reads_ranges or (side.has_key_index and len(wanted) * 2 <= plan.buckets.count)
+    by_index = side.reads_ranges or (side.is_indexed(side.keys[0]) and len(wanted) * 2 <= plan.buckets.count)
     predicates = buckets.selecting(scan, plan.buckets, wanted, by_index)
     few = len(wanted) * (plan.buckets.width or _KEYS_PER_ROUND + 1) <= _KEYS_PER_ROUND
     if few and side.reads_ranges and scan.dialect.concatenates and not guard:

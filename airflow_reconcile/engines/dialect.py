@@ -87,6 +87,7 @@ class Dialect:
     grammar: ClassVar[str | None] = None  # sqlglot's name for it
     quote_mark: ClassVar[str] = '"'
     text_type: ClassVar[str] = "varchar"
+    sends_bytes: ClassVar[bool] = False  # binary values are fetched as they are, not as text
     max_lookup: ClassVar[int] = 50_000  # keys in one query
     max_arguments: ClassVar[int] = 90
     # Engines whose `native_hash` can be compared with each other share this name.

@@ -13,7 +13,7 @@ from airflow_reconcile.model.errors import Family, Refusal
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _URL = re.compile(
-    r"(?P<scheme>\w+)(?:\+\w+)?://(?:(?P<user>[^:/@]*)(?::(?P<password>.*))?@)?"
+    r"(?P<scheme>\w+)(?:\+\w+)?://(?:(?P<user>[^:/]*?)(?::(?P<password>.*))?@)?"
     r"(?:\[(?P<ipv6>[^/\]]+)\]|(?P<host>[^/:?]+))?(?::(?P<port>\d+))?(?:/(?P<database>[^?]*))?(?:\?(?P<options>.*))?",
     re.DOTALL,
 )

@@ -92,6 +92,7 @@ class MySql(Session):
 
         connection = connect(self.endpoint)
         connection.autocommit(True)
+        connection.reconcile_id = int(connection.thread_id())  # the driver will not say while a query runs
         self.is_mariadb = "mariadb" in connection.get_server_info().lower()
         seconds = self.timeout.total_seconds()
         with closing(connection.cursor(Cursor)) as cursor:
@@ -145,7 +146,7 @@ class MySql(Session):
 
     def kill(self, connection: Any) -> None:
         with suppress(Exception), closing(connect(self.endpoint)) as other:
-            other.query(f"kill query {int(connection.thread_id())}")
+            other.query(f"kill query {connection.reconcile_id}")
 
     def diagnose(self, error: Exception) -> Diagnosis:
         if len(error.args) != 2 or not isinstance(error.args[0], int):

@@ -21,7 +21,7 @@ _SAMPLE_TYPES = {
 
 
 class MySqlSql(Dialect):
-    hashes = concatenates = True
+    hashes = concatenates = sends_bytes = True
     grammar = "mysql"
     quote_mark = "`"
     max_arguments = 10_000
@@ -39,6 +39,12 @@ class MySqlSql(Dialect):
             return self.float_digits(self.double(sql), Kind.FLOAT64)
         text = self.cast_text(f"{sql} + 0" if NOT_PLAIN in column.traits else sql)  # bits, years and zero-filled digits
         return self.strip_fraction(text) if column.scale else text
+
+    def wire(self, cell: Cell) -> str:
+        if cell.kind is not Kind.BINARY or not cell.column.type.startswith(("medium", "long", "blob")):
+            return super().wire(cell)
+        # Hexadecimal doubles the size, and past max_allowed_packet gives NULL.
+        return f"case when length({cell.sql}) > 1000000 then concat('#', md5({cell.sql})) else {super().wire(cell)} end"
 
     def float_digits(self, sql: str, kind: Kind) -> str:
         widened = self.cast_text(f"{sql} + 0e0")  # a double with no fixed decimals, and no negative zero
@@ -60,9 +66,9 @@ class MySqlSql(Dialect):
 
     def chained(self, chain: Chain) -> str:
         # A long row is cut, to stay within the aggregate's limit, and at another length on each side, so that its
-        # bucket is left to the diff. So is a bucket whose rows do not come in key order.
+        # bucket is left to the diff.
         line = f"left(cast(coalesce({chain.row}, {int(chain.is_source)}) as binary), {4000 + chain.is_source})"
-        total = self.hash(self.concatenated(line))
+        total = self.hash(self.concatenated(f"{line} order by {chain.key}"))
         return f"select {self.divide(chain.key, chain.width)}, count(*), {total}{chain.tail()} {self.group_by('1')}"
 
     def sample(self, column: Column, text: str) -> str | None:

@@ -40,14 +40,16 @@ def passes(session: Session, columns: Iterable[Column]) -> bool:
     null = dialect.cast_text("null")
     encoded = dialect.encode_texts([*((sql, free) for _, sql, free in exact), (null, False), (null, True)])
     expected = ",".join([*(f"{len(text.encode())},{text}" if free else text for text, _, free in exact), "N,-1,"])
+    digest = dialect.hash(encoded)
+    twice = f"(select {dialect.total('h')} from (select {digest} as h union all select {digest}) hashes)"
     try:
-        [(digest, *texts)] = session.rows(f"select {', '.join([dialect.hash(encoded), *(sql for *_, sql in samples)])}")
+        [(total, *texts)] = session.rows(f"select {', '.join([twice, *(sql for *_, sql in samples)])}")
     except (Refusal, Fault) as error:
         if isinstance(error, Fault) and error.transient:
             raise
         return False
     reference = int(hashlib.md5(expected.encode(), usedforsecurity=False).hexdigest()[:15], 16)
-    return digest == reference and all(
+    return str(total) == str(2 * reference) and all(
         _agrees(kind, text, got) for (kind, text, _), got in zip(samples, texts, strict=True)
     )
 

@@ -127,10 +127,10 @@ class Session:
         return table, tuple(fetched_as_text(column) for column, _ in fields)
 
     def batches(self, sql: str, types: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """A result whose columns are all "varchar" or "bigint"."""
+        """A result whose columns are all "varchar", "bigint" or "blob"."""
         import pyarrow as pa
 
-        arrow_types = [pa.int64() if name == "bigint" else pa.string() for name in types]
+        arrow_types = [{"bigint": pa.int64(), "blob": pa.binary()}.get(name, pa.string()) for name in types]
         for chunk in self.chunks(sql):
             arrays = [
                 pa.array(values, kind) for values, kind in zip(zip(*chunk, strict=True), arrow_types, strict=True)
@@ -211,6 +211,7 @@ class Session:
             try:
                 self.raise_if_cancelled()
                 yield connection
+                self.raise_if_cancelled()  # a killed query may end without an error, and with a wrong result
                 healthy = True
             finally:
                 with self._lock:

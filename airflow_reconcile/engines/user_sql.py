@@ -8,6 +8,8 @@ _DIALECTS = ("postgres", "mysql", "duckdb", "tsql")  # they differ in quotes, es
 def checked(sql: str, what: str, dialect: str | None = None) -> str:
     """The fragment without a closing semicolon. Refused if it could end our statement or leave our brackets."""
     sql = sql.strip().rstrip("; \t\r\n")
+    if not sql:
+        raise Refusal(Family.FILTER_SQL, f"{what} is empty.")
     if not any(mark in sql for mark in ";()"):
         return sql
     problems = [_problem(sql, name) for name in ([dialect] if dialect else _DIALECTS)]

@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from signal import SIGINT, SIGKILL, SIGQUIT, SIGTERM
 
 PASSWORD = "s3ntinel-Passw0rd"
 _numbers = itertools.count(1)
@@ -73,7 +74,7 @@ def duckdb_database(folder):
 class Server:
     """`settings` are the server's own options. `stop` and `start` keep the data and the port."""
 
-    engine = scheme = account = user = admin_database = stop_signal = None
+    engine = scheme = account = user = admin_database = stop_signal = abort_signal = None
 
     def __init__(self, **settings):
         self.settings = settings
@@ -90,7 +91,7 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        self.stop(self.abort_signal)  # its data is not wanted
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
@@ -98,9 +99,9 @@ class Server:
             self.process = subprocess.Popen(self.command(), stdout=log, stderr=log, cwd=self.folder, **self.run_as)
         wait_until(self.answers, what=f"{self.engine} to start")
 
-    def stop(self):
+    def stop(self, signal=None):
         if self.process and self.process.poll() is None:
-            self.process.send_signal(self.stop_signal)
+            self.process.send_signal(signal or self.stop_signal)
             self.process.wait(120)
 
     def answers(self):
@@ -127,7 +128,7 @@ class Server:
 
 class Postgres(Server):
     engine, scheme, account, user, admin_database = "postgres", "postgresql", "postgres", "postgres", "postgres"
-    stop_signal = 2  # fast shutdown
+    stop_signal, abort_signal = SIGINT, SIGQUIT
 
     def initialise(self):
         (self.folder / "password").write_text(PASSWORD)
@@ -149,7 +150,7 @@ class Postgres(Server):
 
 class MariaDB(Server):
     engine, scheme, account, user, admin_database = "mysql", "mysql", "mysql", "tester", "mysql"
-    stop_signal = 15
+    stop_signal, abort_signal = SIGTERM, SIGKILL
 
     def initialise(self):
         install = find_program("mariadb-install-db", "mariadb-server")

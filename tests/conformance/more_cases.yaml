@@ -1,0 +1,204 @@
+# Further cases, in the form of cases.yaml. `source_settings` and `target_settings` add to a side.
+
+- id: named-zone-on-mariadb-in-far-years
+  why: "The server's own conversion leaves these years alone, and needs zone tables."
+  source: {engine: mysql, sql: ["create table t (id int primary key, v datetime(6))", "insert into t values (1, '1960-01-01 12:00:00.5'), (2, '2050-07-01 12:00:00'), (3, '2024-07-01 12:00:00')"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, v timestamptz)", "insert into t values (1, '1960-01-01 11:00:00.5+00'), (2, '2050-07-01 10:00:00+00'), (3, '2024-07-01 12:00:00+00')"]}
+  source_settings: {timezone: Europe/Berlin}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1}
+
+- id: repeated-hour-stands-for-both-instants
+  why: "When clocks go back, a naive half past one is either instant, but no third."
+  source: {engine: postgres, sql: ["create table t (id int primary key, v timestamp)", "insert into t values (1, '2024-11-03 01:30'), (2, '2024-11-03 01:30'), (3, '2024-11-03 01:30')"]}
+  target: {engine: duckdb, sql: ["create table t (id int primary key, v timestamptz)", "insert into t values (1, '2024-11-03 05:30:00+00'), (2, '2024-11-03 06:30:00+00'), (3, '2024-11-03 07:30:00+00')"]}
+  source_settings: {timezone: America/New_York}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1}
+
+- id: zone-applies-to-text-without-an-offset
+  why: "The same clock reading in two zones is two instants, and a written offset wins over the side's zone."
+  source: {engine: postgres, sql: ["create table t (id int primary key, v text)", "insert into t values (1, '2024-07-01 12:00:00'), (2, '2024-07-01 12:00:00'), (3, '2024-07-01T12:00:00Z'), (4, '2024/7/1 0:00 pm')"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, v timestamptz)", "insert into t values (1, '2024-07-01 10:00+00'), (2, '2024-07-01 12:00+00'), (3, '2024-07-01 12:00+00'), (4, '2024-07-01 10:00+00')"]}
+  source_settings: {timezone: CET}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 2}
+
+- id: nanoseconds-count
+  why: "A microsecond column has lost the last three digits."
+  source: {engine: duckdb, sql: ["create table t (id int primary key, v timestamp_ns)", "insert into t values (1, '2024-01-01 00:00:00.000001001'), (2, '2024-01-01 00:00:00.000001')"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, v timestamp)", "insert into t values (1, '2024-01-01 00:00:00.000001'), (2, '2024-01-01 00:00:00.000001')"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1}
+
+- id: before-christ
+  why: "The era is part of a date."
+  source: {engine: postgres, sql: ["create table t (id int primary key, v date)", "insert into t values (1, '0044-03-15 BC'), (2, '0044-03-15 BC'), (3, '12345-01-01')"]}
+  target: {engine: duckdb, sql: ["create table t (id int primary key, v timestamp)", "insert into t values (1, '0044-03-15 (BC) 00:00:00'), (2, '0044-03-15'), (3, '12345-01-01')"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1}
+
+- id: float-digits-are-not-an-integer
+  why: "Integers match a float's exact value only."
+  source: {engine: postgres, sql: ["create table t (id int primary key, a float8, b real)", "insert into t values (1, 4611686018427387904, 1), (2, 4611686018427387904, 1), (3, 1, 123456792), (4, 1, 123456792)"]}
+  target: {engine: mysql, sql: ["create table t (id int primary key, a bigint, b int)", "insert into t values (1, 4611686018427387904, 1), (2, 4611686018427388000, 1), (3, 1, 123456792), (4, 1, 123456790)"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 2}
+
+- id: mariadb-float-against-decimal
+  why: "Neither six digits nor the digits of the widened value stand for a single."
+  source: {engine: mysql, sql: ["create table t (id int primary key, v float)", "insert into t values (1, 0.1), (2, 1234567), (3, 1234567), (4, 0.1), (5, 1.2345678)"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, v numeric)", "insert into t values (1, 0.1), (2, 1234567), (3, 1234570), (4, 0.10000000149011612), (5, 1.2345678)"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 2}
+
+- id: mariadb-fixed-double-and-zerofill
+  why: "A column's display settings are no part of its value."
+  source: {engine: mysql, sql: ["create table t (id int(6) zerofill primary key, a double(10,2), b decimal(6,2) zerofill, c year, d bit(8), e bigint unsigned)", "insert into t values (42, 10.5, 1.5, 2024, 200, 18446744073709551615), (43, 100, 0, 1999, 0, 0)"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, a float8, b numeric, c int, d int, e numeric)", "insert into t values (42, 10.5, 1.5, 2024, 200, 18446744073709551615), (43, 100, 0, 1999, 0, 0)"]}
+  mapping: {}
+  expect: {status: pass_clean, changed_rows: 0, missing_in_target: 0}
+
+- id: float-keys-match-by-exact-value
+  why: "A tenth as a double is not the decimal tenth, but a half is a half."
+  source: {engine: postgres, sql: ["create table t (k float8 primary key, v int)", "insert into t values (0.1, 1), (0.5, 1)"]}
+  target: {engine: mysql, sql: ["create table t (k decimal(5,2) primary key, v int)", "insert into t values (0.1, 1), (0.5, 1)"]}
+  mapping: {}
+  expect: {status: fail_count, missing_in_target: 1, missing_in_source: 1}
+
+- id: two-spellings-of-one-key
+  why: "A primary key on text does not make the numbers that it spells unique."
+  source: {engine: postgres, sql: ["create table t (k text primary key, v int)", "insert into t values ('7', 1), ('07', 1)"]}
+  target: {engine: mysql, sql: ["create table t (k int primary key, v int)", "insert into t values (7, 1)"]}
+  mapping: {}
+  expect: {status: config_error, family: duplicate_keys}
+
+- id: inherited-table-repeats-a-key
+  why: "A parent's primary key does not cover its children."
+  source: {engine: postgres, sql: ["create table t (k int primary key)", "create table child () inherits (t)", "insert into t values (1)", "insert into child values (1)"]}
+  target: {engine: postgres, sql: ["create table t (k int primary key)", "create table child () inherits (t)", "insert into t values (1)", "insert into child values (1)"]}
+  mapping: {}
+  expect: {status: config_error, family: duplicate_keys}
+
+- id: sqlite-primary-key-takes-two-nulls
+  why: "Only the row id is sure to be unique."
+  source: {engine: sqlite, sql: ["create table t (k text primary key, v int)", "insert into t values (null, 1), (null, 1)"]}
+  target: {engine: sqlite, sql: ["create table t (k text primary key, v int)", "insert into t values (null, 1), (null, 1)"]}
+  mapping: {}
+  expect: {status: config_error, family: duplicate_keys}
+
+- id: relaxed-key
+  why: "A key that is trimmed and folded pairs its spellings."
+  source: {engine: postgres, sql: ["create table t (k text primary key, v int)", "insert into t values (' \u00c9a ', 1), ('B', 2)"]}
+  target: {engine: mysql, sql: ["create table t (k varchar(9) primary key, v int)", "insert into t values ('\u00e9A', 1), ('b', 3)"]}
+  mapping: {columns: {k: {trim: true, ignore_case: true}}}
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
+
+- id: tolerances-are-inclusive
+  why: "A gap of exactly the tolerance is allowed, and one digit more is not."
+  source: {engine: postgres, sql: ["create table t (id int primary key, a numeric, b float8)", "insert into t values (1, 1.01, 100), (2, 1.0100000000000000000001, 1), (3, 1, 100), (4, 'NaN', 1), (5, 1, 'Infinity')"]}
+  target: {engine: duckdb, sql: ["create table t (id int primary key, a decimal(9,2), b double)", "insert into t values (1, 1, 99), (2, 1, 1), (3, 1, 98.999), (4, 1, 1), (5, 1, 1e308)"]}
+  mapping: {columns: {a: {tolerance: 0.01}, b: {relative_tolerance: 0.01}}}
+  expect: {status: fail_field, changed_rows: 4}
+
+- id: one-whole-unit-is-past-the-precision
+  why: "Values must be closer than the unit."
+  source: {engine: postgres, sql: ["create table t (id int primary key, a timestamp, b time)", "insert into t values (1, '2024-01-01 00:00:01', '10:00'), (2, '2024-01-01 00:00:00.999999', '10:00:00.9'), (3, '2024-01-01', '10:00:01')"]}
+  target: {engine: mysql, sql: ["create table t (id int primary key, a datetime, b time)", "insert into t values (1, '2024-01-01', '10:00'), (2, '2024-01-01', '10:00'), (3, '2024-01-01', '10:00')"]}
+  mapping: {columns: {a: {precision: s}, b: {precision: s}}}
+  expect: {status: fail_field, changed_rows: 2}
+
+- id: tolerance-on-a-key
+  why: "Rows cannot be paired by values that are only close."
+  source: {engine: duckdb, sql: ["create table t (k double primary key)"]}
+  target: {engine: duckdb, sql: ["create table t (k double primary key)"]}
+  mapping: {columns: {k: {tolerance: 1}}}
+  expect: {status: config_error, family: object}
+
+- id: tolerance-without-a-key
+  why: "Nor can they be counted."
+  source: {engine: duckdb, sql: ["create table t (v double)"]}
+  target: {engine: duckdb, sql: ["create table t (v double)"]}
+  mapping: {columns: {v: {tolerance: 1}}}
+  expect: {status: config_error, family: object}
+
+- id: keyless-spellings-cancel
+  why: "Documents and floats of two widths are counted by value."
+  source: {engine: postgres, sql: ["create table t (a jsonb, b real)", "insert into t values ('{\"x\": 1.0, \"y\": 2}', 0.1), ('{\"x\": 1.0, \"y\": 2}', 0.1), ('[]', 0.1)"]}
+  target: {engine: mysql, sql: ["create table t (a json, b double)", "insert into t values ('{\"y\":2,\"x\":1}', 0.1), ('{\"x\":1,\"y\":2}', 0.10000000149011612), ('[]', 0.2)"]}
+  mapping: {}
+  expect: {status: fail_hash, missing_in_target: 1, missing_in_source: 1}
+
+- id: nested-values-keep-their-digits
+  why: "Lists of decimals, floats, times and documents are compared exactly."
+  source: {engine: duckdb, sql: ["create table t (id int primary key, a decimal(38,20)[], b float[], c timestamptz[], d json[], e map(varchar, int))", "insert into t values (1, [0.10000000000000000001], ['0.1', 'nan'], ['2024-01-01 00:00:00.5+00'], ['{\"n\": 0.1}'], map {'k': 1}), (2, null, [], [null], ['{\"n\": 0.10000000000000000001}'], map {})"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, a numeric[], b real[], c timestamptz[], d jsonb[], e jsonb)", "insert into t values (1, '{0.10000000000000000001}', '{0.1,NaN}', '{2024-01-01 00:00:00.5+00}', array['{\"n\": 0.1}'::jsonb], '{\"k\": 1}'), (2, null, '{}', '{NULL}', array['{\"n\": 0.1}'::jsonb], '{}')"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1, changed_cells: 1}
+
+- id: postgres-oddities
+  why: "Domains, money, composites of NULLs and negative intervals are values like any other."
+  source: {engine: postgres, sql: ["create domain positive as int check (value > 0)", "create type pair as (a int, b text)", "create table t (id positive primary key, m money, p pair, i interval)", "insert into t values (1, 1234.5, row(null, null), '-1 mon -0.5 seconds'), (2, 0, row(null, null), '0')"]}
+  target: {engine: duckdb, sql: ["create table t (id int primary key, m decimal(9,2), p struct(a int, b text), i interval)", "insert into t values (1, 1234.5, {a: null, b: null}, '-1 month -500 milliseconds'), (2, 0, null, '0 seconds')"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1, changed_cells: 1}
+
+- id: text-read-as-intervals-and-times
+  why: "The usual spellings are read, and a day is not twenty-four hours."
+  source: {engine: sqlite, sql: ["create table t (id integer primary key, a text, b text)", "insert into t values (1, 'P1Y2M3DT1H30M', '8:30'), (2, '1 year 2 mons 3 days 01:30:00', '8:30:00.000 AM'), (3, '24:00:00', '08:30:00')"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, a interval, b time)", "insert into t values (1, '14 months 3 days 90 minutes', '08:30'), (2, '14 months 3 days 90 minutes', '08:30'), (3, '1 day', '08:30')"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1, changed_cells: 1}
+
+- id: sqlite-storage-classes
+  why: "A blob is no text, a large real is not the integer of its digits, and a number matches text that spells it."
+  source: {engine: sqlite, sql: ["create table t (id integer primary key, v)", "insert into t values (1, x'37'), (2, x'37'), (3, 4611686018427387904.0), (4, 7), (5, '7.0'), (6, 7.0)"]}
+  target: {engine: sqlite, sql: ["create table t (id integer primary key, v)", "insert into t values (1, '7'), (2, '\\x37'), (3, 4611686018427388000), (4, '007'), (5, '7'), (6, 7)"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 4}
+
+- id: mariadb-blob-past-the-packet
+  why: "Its hexadecimal text is over the packet limit, which must not make two values equal."
+  source: {engine: mysql, sql: ["create table t (id int primary key, v longblob)", "insert into t values (1, concat(repeat('x', 9000000), 'a')), (2, repeat('y', 9000000))"]}
+  target: {engine: mysql, sql: ["create table t (id int primary key, v longblob)", "insert into t values (1, concat(repeat('x', 9000000), 'b')), (2, repeat('y', 9000000))"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 1}
+
+- id: sqlite-invalid-text
+  why: "Bytes that are not text cannot be compared as text."
+  source: {engine: sqlite, sql: ["create table t (id integer primary key, v text)", "insert into t values (1, cast(x'ff' as text))"]}
+  target: {engine: sqlite, sql: ["create table t (id integer primary key, v text)", "insert into t values (1, cast(x'fe' as text))"]}
+  mapping: {}
+  expect: {status: config_error, family: data_encoding}
+
+- id: pg-timestamp-halves-fold
+  why: "The native timestamp hash folds its halves, so these two share it."
+  source: {engine: postgres, sql: ["create table t (id int primary key, a timestamp, b numeric, c numeric)", "insert into t values (1, '2000-01-01 00:00:00.000001', 1, 1), (1000000, null, 1, 1), (2000000, null, 'NaN', 0)"]}
+  target: {engine: postgres, sql: ["create table t (id int primary key, a timestamp, b numeric, c numeric)", "insert into t values (1, '2000-01-01 01:11:34.967296', 1, 1), (1000000, null, 10000, 10000), (2000000, null, 'Infinity', 0)"]}
+  mapping: {}
+  expect: {status: fail_field, changed_rows: 3}
+
+- id: expressions-stand-for-columns
+  why: "Each side may compute a column, also one that the target lacks."
+  source: {engine: postgres, sql: ["create table t (id int primary key, cents int, name text)", "insert into t values (1, 150, 'a b'), (2, 151, 'c d')"]}
+  target: {engine: mysql, sql: ["create table t (id int primary key, cents decimal(5,2), first text, last text)", "insert into t values (1, 1.5, 'a', 'b'), (2, 1.5, 'c', 'd')"]}
+  mapping: {columns: {cents: {source_sql: "cents / 100.0 -- to units"}, name: {target_sql: "concat(first, ' ', last)"}}}
+  expect: {status: fail_field, changed_rows: 1, changed_cells: 1}
+
+- id: soft-deletes-on-both-sides
+  why: "A flagged row is absent, whatever the flag's type; a word that is no yes flags nothing."
+  source: {engine: postgres, sql: ["create table t (id int primary key, deleted_at timestamp)", "insert into t values (1, null), (2, now()), (3, null), (4, null)"]}
+  target: {engine: sqlite, sql: ["create table t (id integer primary key, __deleted)", "insert into t values (1, 'false'), (3, 'TRUE'), (4, 'active'), (5, 1)"]}
+  source_settings: {soft_delete: deleted_at}
+  target_settings: {soft_delete: __deleted}
+  mapping: {}
+  expect: {status: fail_count, source_rows: 3, target_rows: 2, missing_in_target: 1, missing_in_source: 0}
+
+- id: queries-and-filters
+  why: "A query's columns keep their types, and a filter may hold percent signs and name other tables."
+  source: {engine: mysql, sql: ["create table t (id int, a float, b varbinary(4), c datetime(3), d decimal(6,2), e enum('x'), f text)", "insert into t values (1, 1234567, x'ff', '2024-01-01 10:00:00.5', 100, 'x', 'a%'), (2, 1, '', null, 1, 'x', 'b')"]}
+  target: {engine: duckdb, sql: ["create table keep as select 1 as id", "create table t (id int, a float, b blob, c timestamp, d int, e text, f text, g double)", "insert into t values (1, 1234567, '\\xff', '2024-01-01 10:00:00.5', 100, 'x', 'a%', 50), (3, 1, '', null, 1, 'x', 'b', 1)"]}
+  source_settings: {table: null, query: "select t.*, d / 2 as g from t where f like 'a%';"}
+  target_settings: {where: "t.id in (select id from keep)"}
+  mapping: {key: [id]}
+  expect: {status: pass_clean, source_rows: 1, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}

@@ -1,0 +1,138 @@
+"""How comparison sessions behave in a user's database, and how their errors are told."""
+
+import threading
+
+import pytest
+
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.endpoint import parse_url
+from airflow_reconcile.model.errors import Cancelled, Fault, MissingObject, Refusal
+from tests.support.comparing import find, mapping_of
+from tests.support.servers import PASSWORD, free_port, wait_until
+
+SLEEP = {"postgres": "pg_sleep(300)::text = ''", "mysql": "benchmark(100000000000, md5(id)) = 0"}
+RUNNING = {
+    "postgres": "select 1 from pg_stat_activity where application_name = 'airflow-reconcile' and wait_event = 'PgSleep' and datname = current_database()",
+    "mysql": "select 1 from information_schema.processlist where info like '/* airflow-reconcile%benchmark(%' and db = database()",
+}
+
+
+@pytest.fixture
+def database(request, new_database):
+    made = new_database(request.param)
+    made.run("create table t (id int primary key, v text)", "insert into t values (1, 'secret-value')")
+    return made
+
+
+servers = pytest.mark.parametrize("database", ["postgres", "mysql"], indirect=True)
+engines = pytest.mark.parametrize("database", ["postgres", "mysql", "duckdb", "sqlite"], indirect=True)
+
+
+@servers
+def test_cancelling_kills_the_query(database):
+    with Comparison(mapping_of(database.side(where=SLEEP[database.engine]), database)) as comparison:
+
+        def cancel_once_running():
+            wait_until(lambda: database.run(RUNNING[database.engine]))
+            comparison.cancel()
+
+        threading.Thread(target=cancel_once_running).start()
+        with pytest.raises(Cancelled):
+            comparison.prove(comparison.plan())
+    wait_until(lambda: not database.run(RUNNING[database.engine]))
+
+
+@servers
+def test_statements_time_out(database):
+    with pytest.raises(Fault) as fault:
+        find(database.side(where=SLEEP[database.engine]), database, statement_timeout="1s")
+    assert fault.value.category == "query_timeout"
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_sessions_cannot_write(database):
+    database.run("create sequence s")
+    with pytest.raises(Refusal, match="read-only"):
+        find(database.side(where="nextval('s') > 0"), database)
+
+
+@engines
+@pytest.mark.parametrize("where", ["nope = 1", "id = = 1", "true) or (true", "true); delete from t; select (1", " "])
+def test_a_bad_filter_is_refused(database, where):
+    with pytest.raises(Refusal, match="source filter") as refusal:
+        find(database.side(where=where), database)
+    assert refusal.value.family == "filter_sql"
+    assert database.run("select count(*) from t") == [(1,)]
+
+
+@pytest.mark.parametrize("database", ["postgres", "duckdb"], indirect=True)
+def test_a_filter_that_fails_on_a_row_keeps_the_value_out_of_the_message(database):
+    with pytest.raises(Refusal) as refusal:
+        find(database.side(where="cast(v as int) > 0"), database)
+    assert refusal.value.family == "filter_sql"
+    assert "secret-value" not in refusal.value.message
+    assert "secret-value" in refusal.value.detail
+
+
+@engines
+def test_a_missing_table_names_the_nearest_and_case_is_forgiven(database):
+    with pytest.raises(MissingObject, match=r"target table 'tt' does not exist.*nearest table is 't'"):
+        find(database, database.side("tt"))
+    assert find(database, database.side("T")).counts.target_rows == 1
+
+
+@servers
+def test_connection_faults_have_a_category_and_no_password(database):
+    wrong = {
+        "authentication": database.url.replace(PASSWORD, "wrong-" + PASSWORD),
+        "connection_refused": database.url.replace(str(database.server.port), str(free_port())),
+    }
+    for category, url in wrong.items():
+        with pytest.raises(Fault) as fault:
+            find({"url": url, "table": "t"}, database)
+        assert fault.value.category == category
+        assert PASSWORD not in f"{fault.value} {fault.value.detail}"
+
+
+@engines
+def test_a_pin_without_time_travel_is_refused(database):
+    with pytest.raises(Refusal) as refusal:
+        find(database.side(as_of=3), database)
+    assert refusal.value.family == "snapshot_pin"
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_rows_hidden_by_a_policy_are_not_passed_over(database):
+    role = f"{database.name}_reader"
+    database.run(
+        f"create role {role} login password 'pw-of-reader'",
+        f"grant select on t to {role}",
+        "alter table t enable row level security",
+    )
+    side = {"url": database.url.replace(f"postgres:{PASSWORD}", f"{role}:pw-of-reader"), "table": "t"}
+    with pytest.raises(Refusal, match="row-level security"):
+        find(side, side)
+
+
+def test_a_latin1_database_is_compared_by_its_letters(postgres_server, new_database):
+    postgres_server.database("postgres").run("create database latin encoding 'LATIN1' locale 'C' template template0")
+    source, target = postgres_server.database("latin"), new_database("postgres")
+    create = "create table t (k text primary key, v text)"
+    source.run(create, "insert into t values ('\u00e9', '\u00e9'), ('garbled', '\u00c3\u00a9')")
+    target.run(create, "insert into t values ('\u00e9', '\u00e9'), ('garbled', '\u00e9'), ('\U0001f600', '')")
+    assert set(find(source, target).by_key) == {("garbled",), ("\U0001f600",)}
+
+
+def test_urls_take_passwords_from_the_environment(monkeypatch):
+    monkeypatch.setenv("SECRET", "p@ss/w:rd%41")
+    endpoint = parse_url("postgresql+psycopg://me:${SECRET}@[::1]:5433/shop?sslmode=require")
+    assert (endpoint.engine, endpoint.password, endpoint.host, endpoint.port) == (
+        "postgresql",
+        "p@ss/w:rd%41",
+        "::1",
+        5433,
+    )
+    assert (endpoint.database, endpoint.options) == ("shop", {"sslmode": "require"})
+    assert parse_url("sqlite:////data/a@b.db").database == "/data/a@b.db"
+    with pytest.raises(Refusal, match="UNSET_NAME"):
+        parse_url("${UNSET_NAME}")
