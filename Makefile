@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup
 # Without cached bytecode every Airflow process compiles thousands of files.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo ui test quick lint test-celery bench
+.PHONY: demo ui test quick lint test-celery test-install bench
 
 demo: .venv/runtime
 	@$(BIN)/airflow-reconcile demo
@@ -31,6 +31,9 @@ test-celery: .venv/dev
 	scripts/install-system-packages.sh redis
 	$(BIN)/pip install -q -c constraints.txt -e '.[celery-test]'
 	$(BIN)/pytest -q tests/airflow/celery_check.py
+
+test-install: .venv/dev
+	scripts/check-install.sh $(PYTHON)
 
 bench: .venv/dev
 	$(BIN)/python -m tests.benchmarks.bench_peers $(ARGS)

@@ -14,7 +14,7 @@ _HOMES = {
     "Marker": "model.readiness_settings",
     "ReplicationProfile": "model.readiness_settings",
     "ReconcileError": "model.errors",
-    "compare": "lifecycle.one_off",
+    "compare": "python_api",
     "load_mappings": "loading.files",
     "ReadinessSensor": "provider.sensors",
     "RecheckSensor": "provider.sensors",

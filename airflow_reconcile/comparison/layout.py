@@ -14,6 +14,7 @@ from airflow_reconcile.model.results import ColumnPairing, Pairing, Role
 from airflow_reconcile.model.schema import MOMENTS, NUMBERS, TEXTUAL, Form, Kind
 from airflow_reconcile.model.settings import nearest
 
+MAX_COLUMNS = 2000
 _NO_RULE = ColumnRule.model_construct()
 
 
@@ -124,6 +125,9 @@ def _partners(
 def _refuse_unpaired(compared: Sequence[str], partners: Mapping[str, str], target: Origin) -> None:
     if not compared:
         raise Refusal(Family.OBJECT, "Every source column is excluded, so there is nothing to compare.")
+    if len(compared) > MAX_COLUMNS:
+        message = f"The source has {len(compared):,} columns, and the limit is {MAX_COLUMNS:,}."
+        raise Refusal(Family.ENGINE_REQUIREMENT, f"{message} Split them between mappings with `exclude`.")
     if unpaired := [name for name in compared if name not in partners]:
         candidates = set(target.names) - set(partners.values()) or target.names
         listed = ", ".join(f"'{name}' (nearest: '{nearest(name, sorted(candidates))}')" for name in unpaired[:10])

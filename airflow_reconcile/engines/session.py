@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 APPLICATION_NAME = "airflow-reconcile"
 CONNECT_TIMEOUT = 20
+MAX_CELL_BYTES = 128 * 2**20
 _BATCH_BYTES = 2 * 2**20
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`((?:[^`]|``)+)`(?=\.|$)|\[([^]]+)\](?=\.|$)|([^.]+)')
 
@@ -191,11 +192,21 @@ class Session:
         try:
             with self.translated():
                 for batch in batches:
+                    self._refuse_huge_cells(batch)
                     self.usage.update(rows=batch.num_rows, bytes=batch.nbytes)
                     self.workspace.append(table, batch)
         finally:
             getattr(batches, "close", lambda: None)()  # frees the connection now, not when the error is collected
         return table
+
+    def _refuse_huge_cells(self, batch: pa.RecordBatch) -> None:
+        if batch.nbytes > MAX_CELL_BYTES and any(
+            column.slice(row, 1).nbytes > MAX_CELL_BYTES for column in batch.columns for row in range(len(column))
+        ):
+            message = f"{self.endpoint.label} holds a value over the limit of {MAX_CELL_BYTES >> 20} MB as text."
+            raise Refusal(
+                Family.ENGINE_REQUIREMENT, f"{message} Compare its digest, with `source_sql` and `target_sql`."
+            )
 
     @contextmanager
     def connection(self) -> Iterator[Any]:

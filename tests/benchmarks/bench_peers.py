@@ -20,7 +20,9 @@ from tests.benchmarks.workloads import HEADLINE, SHAPES, WIDE, Tables
 from tests.support.servers import MariaDB, Postgres
 
 HOME = Path(".bench").resolve()
-PEERS = {
+PROGRAM = HOME / "ours/bin/airflow-reconcile"
+ENVIRONMENTS = {
+    "ours": ["-c", "constraints.txt", "-e", ".[postgres,mysql]"],
     "reladiff": ["reladiff[postgresql,mysql,duckdb]==0.6.0"],
     "datacompy": ["datacompy==1.1.0", "connectorx", "polars", "pyarrow", "duckdb"],
 }
@@ -50,30 +52,23 @@ def timed(command, limit=None):
     return None if limit and os.WIFSIGNALED(status) and seconds >= limit else timing
 
 
-def install(peer):
-    python = HOME / peer / "bin/python"
+def install(name):
+    python = HOME / name / "bin/python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", HOME / peer], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", *PEERS[peer]], check=True)
-
-
-def run_ours(folder, source, target, key, limit=None, **settings):
-    """A recorded run with default settings, but for the minute that it would wait for a live replica to settle."""
-    mapping = {"name": "orders", "source": source, "target": target, "key": key, "recheck": {"settle": "0s"}}
-    (folder / "orders.yaml").write_text(json.dumps(mapping | settings))
-    program = Path(sys.executable).with_name("airflow-reconcile")
-    timing = timed([program, "run", folder / "orders.yaml", "--json", "--store", f"sqlite:///{folder}/store.db"], limit)
-    counts = json.loads(timing.output.splitlines()[-1])["counts"]
-    return timing, counts["changed_rows"] + counts["missing_in_target"]
+        subprocess.run([sys.executable, "-m", "venv", HOME / name], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", *ENVIRONMENTS[name]], check=True)
 
 
 def ours(source, target, key, limit):
+    """A recorded run with default settings, but for the minute that it would wait for a live replica to settle."""
+    mapping = {"name": "orders", "source": source, "target": target, "key": key, "recheck": {"settle": "0s"}}
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(sys.executable).with_name("airflow-reconcile")
-        subprocess.run(
-            [program, "db", "upgrade", "--store", f"sqlite:///{folder}/store.db"], check=True, capture_output=True
-        )
-        return run_ours(Path(folder), source, target, key)
+        file, store = Path(folder) / "orders.yaml", ["--store", f"sqlite:///{folder}/store.db"]
+        file.write_text(json.dumps(mapping))
+        subprocess.run([PROGRAM, "db", "upgrade", *store], check=True, capture_output=True)
+        timing = timed([PROGRAM, "run", file, "--json", *store])
+    counts = json.loads(timing.output.splitlines()[-1])["counts"]
+    return timing, counts["changed_rows"] + counts["missing_in_target"]
 
 
 def reladiff(source, target, key, limit):
@@ -140,9 +135,8 @@ def start_servers(stack):
 
 
 def report(workloads, tables, repeats, alone):
-    print(
-        "| Workload | Ours | We moved | reladiff | connectorx + datacompy | Ratio | Target |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Workload | Ours | We moved | reladiff | connectorx + datacompy | Ratio | Target |")
+    print("|---" * 7 + "|")
     for workload in workloads:
         print(f"| {' | '.join(measure(workload, tables, repeats, alone))} |", flush=True)
 
@@ -155,8 +149,9 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression for workload names")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     options = parser.parse_args()
-    for peer in () if options.alone else PEERS:
-        install(peer)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for name in ["ours"] if options.alone else ENVIRONMENTS:
+        install(name)
     workloads = [each for each in (WIDE if options.wide else HEADLINE) if re.search(options.only, each.name)]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

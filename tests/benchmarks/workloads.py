@@ -116,12 +116,14 @@ class Tables:
         if step := self.step(shape, damage):
             columns["amount"] += f" + (i % {step} = 0)::int"
         size = 0 if damage == "empty" else self.size(shape)
-        return f"select {', '.join(f'{sql} as {name}' for name, sql in columns.items())} from generate_series(1::bigint, {size}) i"
+        listed = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
+        return f"select {listed} from generate_series(1::bigint, {size}) i"
 
     def create(self, shape, spell=lambda kind: kind, with_key=True):
         columns, key, _ = SHAPES[shape]
         primary = [f"primary key ({', '.join(key)})"] * bool(key and with_key)
-        return f"create table orders ({', '.join([*(f'{name} {spell(kind)}' for name, (kind, _) in columns.items()), *primary])})"
+        listed = [f"{name} {spell(kind)}" for name, (kind, _) in columns.items()]
+        return f"create table orders ({', '.join(listed + primary)})"
 
     def fill_postgres(self, database, shape, damage):
         key = SHAPES[shape][1]
@@ -135,9 +137,12 @@ class Tables:
 
     def export(self, path, select, options):
         server = self.servers["postgres"]
-        with server.connect(server.admin_database) as connection, path.open("wb") as file:
-            with connection.cursor().copy(f"copy ({select}) to stdout ({options})") as rows:
-                file.writelines(rows)
+        with (
+            server.connect(server.admin_database) as connection,
+            connection.cursor().copy(f"copy ({select}) to stdout ({options})") as rows,
+            path.open("wb") as file,
+        ):
+            file.writelines(rows)
         return path
 
     def fill_mysql(self, database, shape, damage):

@@ -12,8 +12,10 @@ from tests.support.servers import PASSWORD, free_port, wait_until
 
 SLEEP = {"postgres": "pg_sleep(300)::text = ''", "mysql": "benchmark(100000000000, md5(id)) = 0"}
 RUNNING = {
-    "postgres": "select 1 from pg_stat_activity where application_name = 'airflow-reconcile' and wait_event = 'PgSleep' and datname = current_database()",
-    "mysql": "select 1 from information_schema.processlist where info like '/* airflow-reconcile%benchmark(%' and db = database()",
+    "postgres": "select 1 from pg_stat_activity where application_name = 'airflow-reconcile' "
+    "and wait_event = 'PgSleep' and datname = current_database()",
+    "mysql": "select 1 from information_schema.processlist where info like '/* airflow-reconcile%benchmark(%' "
+    "and db = database()",
 }
 
 
@@ -121,6 +123,24 @@ def test_a_latin1_database_is_compared_by_its_letters(postgres_server, new_datab
     source.run(create, "insert into t values ('\u00e9', '\u00e9'), ('garbled', '\u00c3\u00a9')")
     target.run(create, "insert into t values ('\u00e9', '\u00e9'), ('garbled', '\u00e9'), ('\U0001f600', '')")
     assert set(find(source, target).by_key) == {("garbled",), ("\U0001f600",)}
+
+
+def test_too_many_columns_are_refused(new_database):
+    database = new_database("duckdb")
+    database.run(f"create table t ({', '.join(f'c{place} int' for place in range(2001))})")
+    with pytest.raises(Refusal, match="2,001 columns"):
+        find(database, database)
+
+
+@pytest.mark.slow
+def test_a_huge_value_is_refused_only_if_it_must_be_fetched(new_database):
+    source, target = new_database("postgres"), new_database("postgres")
+    for database in (source, target):
+        database.run("create table t as select 1 as id, repeat('x', 140000000) as v")
+    assert find(source, target, key="id").proof.matches
+    target.run("update t set v = 'short'")
+    with pytest.raises(Refusal, match="over the limit of 128 MB"):
+        find(source, target, key="id")
 
 
 def test_urls_take_passwords_from_the_environment(monkeypatch):

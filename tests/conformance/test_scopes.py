@@ -131,7 +131,8 @@ def test_a_history_table_is_scoped_to_its_current_rows_and_checked(new_database,
     source.run("create table t (id int primary key, v int)", "insert into t values (1, 2), (2, 5)")
     history.run(
         "create table t (id int, v int, since date, until date)",
-        "insert into t values (1, 1, '2024-01-01', '2024-02-01'), (1, 2, '2024-02-01', '9999-12-31'), (2, 5, '2024-01-01', null)",
+        "insert into t values (1, 1, '2024-01-01', '2024-02-01'), (1, 2, '2024-02-01', '9999-12-31')",
+        "insert into t values (2, 5, '2024-01-01', null)",
     )
     side = history.side(scd={"valid_from": "since", "valid_to": "until", "check_overlap": True})
 
@@ -166,7 +167,8 @@ def large(postgres_server, mysql_server):
     )
     target.run(
         create,
-        "insert into t select cast(seq as signed) - 10000, repeat(md5(cast(seq as signed) - 10000), 4), null from seq_1_to_50000",
+        "insert into t select cast(seq as signed) - 10000, repeat(md5(cast(seq as signed) - 10000), 4), null "
+        "from seq_1_to_50000",
         "analyze table t",
     )
     return source, target

@@ -1,0 +1,20 @@
+"""The comparison as plain Python calls it."""
+
+from collections.abc import Callable
+
+from airflow_reconcile.cli.surroundings import resolve
+from airflow_reconcile.engines.endpoint import Resolver
+from airflow_reconcile.lifecycle import one_off
+from airflow_reconcile.model.mapping import TableMapping
+
+
+def compare(
+    mapping: TableMapping,
+    resolver: Resolver = resolve,
+    progress: Callable[[str, int, int | None], None] | None = None,
+) -> one_off.Result:
+    """Compares the whole of both sides, as they are now: it never waits, and stores nothing.
+
+    A refusal or a fault comes back as the status. Airflow is loaded only to look up a `conn_id`.
+    """
+    return one_off.compare(mapping, resolver, progress)

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs the committed code as a stranger would, from a wheel and from a git URL, and runs a DAG with each.
+# Usage: check-install.sh [PYTHON]
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=$(command -v "${1:-python3}")
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+unset PYTHONPATH
+export AIRFLOW_HOME="$folder/airflow"
+
+"$python" -m venv env
+env/bin/pip wheel -q --no-deps -w dist "git+file://$checkout"
+for origin in dist/*.whl "git+file://$checkout"; do
+    echo "== $origin on $(env/bin/python -V)"
+    env/bin/pip install -q "$origin"
+    env/bin/airflow providers list -o plain | grep airflow-reconcile
+    env/bin/airflow plugins -o json | grep -o '"name": "reconcile"'
+    env/bin/python - <<'PYTHON'
+from importlib.resources import files
+
+for part in ("web/templates/run.html", "web/static/base.css", "lifecycle/exports/templates/run.html"):
+    assert files("airflow_reconcile").joinpath(part).is_file(), part
+PYTHON
+    env/bin/airflow-reconcile demo | grep "Issue detected"
+    env/bin/pip uninstall -q -y airflow-reconcile
+done
