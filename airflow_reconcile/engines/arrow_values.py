@@ -31,7 +31,9 @@ def texts(workspace: Workspace, column: Column, array: pa.Array) -> pa.Array:
     """`column` is what `column_held` gave for the array's type, which is not too wide."""
     with workspace.cursor() as cursor:
         cursor.register("arrow", pa.table({"r0": array.cast(_storage(array.type)), "place": pa.arange(0, len(array))}))
-        spelled = cursor.execute(f"select {DuckDbSql().text(column, 'r0')} from arrow order by place").to_arrow_table()
+        spelled: pa.Table = cursor.execute(
+            f"select {DuckDbSql().text(column, 'r0')} from arrow order by place"
+        ).to_arrow_table()
     return spelled.column(0).combine_chunks().cast(pa.string())
 
 

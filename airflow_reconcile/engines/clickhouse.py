@@ -46,22 +46,19 @@ _PREFERRED = {
     "readonly": 2,
 }
 _MISSING = (60, 81)
-_REASONS: dict[int, Family | Category] = {
-    code: reason
-    for reason, codes in {
-        Family.OBJECT: (*_MISSING, 497),
-        Family.FILTER_SQL: (10, 16, 36, 42, 43, 44, 46, 47, 59, 62, 125, 164, 179, 184, 215, 386),
-        Family.ENGINE_REQUIREMENT: (115, 158, 167, 168, 307, 396, 452),
-        Category.AUTHENTICATION: (192, 193, 194, 195, 516),
-        Category.TYPE_CONVERSION: (6, 27, 38, 41, 53, 69, 70, 72, 153, 349, 376, 407),
-        Category.QUERY_TIMEOUT: (159, 160),
-        Category.RATE_LIMIT: (201, 202),
-        Category.OUT_OF_RESOURCES: (173, 241),
-        Category.STORAGE: (243,),
-        Category.CONNECTION_REFUSED: (209, 210, 279),
-    }.items()
-    for code in codes
+_CODES: dict[Family | Category, tuple[int, ...]] = {
+    Family.OBJECT: (*_MISSING, 497),
+    Family.FILTER_SQL: (10, 16, 36, 42, 43, 44, 46, 47, 59, 62, 125, 164, 179, 184, 215, 386),
+    Family.ENGINE_REQUIREMENT: (115, 158, 167, 168, 307, 396, 452),
+    Category.AUTHENTICATION: (192, 193, 194, 195, 516),
+    Category.TYPE_CONVERSION: (6, 27, 38, 41, 53, 69, 70, 72, 153, 349, 376, 407),
+    Category.QUERY_TIMEOUT: (159, 160),
+    Category.RATE_LIMIT: (201, 202),
+    Category.OUT_OF_RESOURCES: (173, 241),
+    Category.STORAGE: (243,),
+    Category.CONNECTION_REFUSED: (209, 210, 279),
 }
+_REASONS = {code: reason for reason, codes in _CODES.items() for code in codes}
 
 
 class _Query:

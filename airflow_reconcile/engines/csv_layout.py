@@ -7,6 +7,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from airflow_reconcile.model.csv_settings import CsvSettings
 
@@ -31,7 +32,7 @@ class Layout:
         return not any(_NO_NAME.fullmatch(name) for name in self.names)
 
 
-def reader(lines: Iterable[str], delimiter: str, spaced: bool = False, strict: bool = False) -> "csv._reader":
+def reader(lines: Iterable[str], delimiter: str, spaced: bool = False, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
 

@@ -61,7 +61,7 @@ def canonical_text(value: Any, kind: Kind) -> str:
         return read_time(value.isoformat()) or value.isoformat()
     if isinstance(value, timedelta):
         return _duration_text(value, kind)
-    if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
+    if str(value) == object.__repr__(value):
         raise Fault(Category.TYPE_CONVERSION, f"The driver returned a {type(value).__name__}, which has no text form.")
     return str(value)
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from importlib import import_module
+from typing import cast
 
 from airflow_reconcile.engines.endpoint import Endpoint, Resolver, locate
 from airflow_reconcile.engines.session import Session
@@ -38,13 +39,10 @@ def open_side(table: Table, resolver: Resolver | None, timeout: timedelta, works
 
 
 def _session_class(engine: str) -> type[Session]:
-    found: type[Session]
     if engine not in _ENGINES:
         from importlib.metadata import entry_points
 
         for entry in entry_points(group=ENTRY_POINTS, name=engine):
-            found = entry.load()
-            return found
+            return cast("type[Session]", entry.load())
     module, name = _ENGINES.get(engine, _ANY_OTHER).split(":")
-    found = getattr(import_module(f"{__package__}.{module}"), name)
-    return found
+    return cast("type[Session]", getattr(import_module(f"{__package__}.{module}"), name))

@@ -139,8 +139,8 @@ class Snowflake(Warehouse):
     def reading(self, column: Column, sql: str) -> Reading:
         if column.kind in (Kind.TIMESTAMP, Kind.INSTANT):  # the connector drops nanoseconds
             moment = self.dialect.in_utc(column, sql)
-            seconds = f"datediff(second, {self.dialect.moment_literal('1970-01-01')}, {moment})"
-            return f"{seconds} || ' ' || date_part(nanosecond, {moment})", _moment
+            seconds = f"datediff(second, {self.dialect.moment_literal('1970-01-01')}, date_trunc('second', {moment}))"
+            return f"{seconds} || ' ' || date_part(nanosecond, cast({moment} as time))", _moment
         if column.kind in (Kind.TIME, Kind.OTHER):
             return self.dialect.text(column, sql), None
         return sql, None
@@ -150,7 +150,7 @@ def _moment(parts: str) -> str:
     from airflow_reconcile.engines.driver_values import moment_text
 
     seconds, nanoseconds = map(int, parts.split())
-    return moment_text(seconds * 10**9 + nanoseconds, 9)
+    return moment_text(seconds * 10**9 + nanoseconds % 10**9, 9)
 
 
 def _column(described: Any) -> Column:

@@ -41,13 +41,14 @@ class SnowflakeSql(Dialect):
 
     def in_utc(self, column: Column, sql: str) -> str:
         moment = f"convert_timezone('UTC', {sql})" if column.kind is Kind.INSTANT else sql
-        return f"cast({moment} as timestamp_ntz(9))"
+        return f"cast({moment} as timestamp_ntz)"
 
     def float_digits(self, sql: str, kind: Kind) -> str:
         """A cast keeps too few digits for some doubles, so it counts only where it reads back."""
         short = self.cast_text(sql)
+        plain = f"regexp_replace({short}, '[.]0$', '')"
         return (
-            f"case when {sql} = 0 then '0' when try_cast({short} as double) = {sql} then {short} "
+            f"case when {sql} = 0 then '0' when try_cast({short} as double) = {sql} then {plain} "
             f"else to_char({sql}, '{_ALL_DIGITS}') end"
         )
 

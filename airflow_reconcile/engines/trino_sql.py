@@ -1,8 +1,10 @@
 """Trino's SQL."""
 
+from collections.abc import Sequence
+
 from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.engines.nested import NestedSql, split_type
-from airflow_reconcile.model.schema import MOMENTS, Column, Kind
+from airflow_reconcile.model.schema import Column, Kind
 
 _KINDS = {
     name: kind
@@ -25,6 +27,7 @@ _KINDS = {
 _INTERVALS = ("interval day to second", "interval year to month")
 _SAMPLE_TYPES = {Kind.INTEGER: "bigint", Kind.FLOAT32: "real", Kind.FLOAT64: "double", Kind.TEXT: "varchar"}
 _LONGEST_KEY = 64  # a longer one is looked up by its hash, so that a batch of them fits in one query
+_PARTS_PER_METHOD = 24
 NOT_UTF8 = "text is not UTF-8"
 
 
@@ -100,12 +103,23 @@ class TrinoSql(NestedSql):
     def total(self, sql: str) -> str:
         return f"sum(cast({sql} as decimal(38, 0)))"
 
+    def join(self, parts: Sequence[str]) -> str:
+        if len(parts) <= _PARTS_PER_METHOD:
+            return super().join(parts)
+        # A lambda is compiled to a method of its own, and one method cannot hold a wide table's code.
+        groups = (parts[start : start + _PARTS_PER_METHOD] for start in range(0, len(parts), _PARTS_PER_METHOD))
+        return self.join([f"transform(array[0], reconcile_unused -> {self.join(group)})[1]" for group in groups])
+
     def key_literal(self, cell: Cell, text: str) -> str | None:
-        literal = super().key_literal(cell, text) if len(text) <= _LONGEST_KEY else None
-        if literal is None or cell.kind is Kind.TEXT or cell.kind in MOMENTS:
-            return None if cell.column.padded else literal
-        # The list takes the column's own type; a constant that does not fit it is no row's key.
-        return f"try_cast({self.literal(text)} as {cell.column.type})"
+        """Only constants that need no cast, since thousands of casts take minutes to plan."""
+        if (
+            cell.kind is Kind.DECIMAL
+            or cell.column.padded
+            or len(text) > (18 if cell.kind is Kind.INTEGER else _LONGEST_KEY)
+        ):
+            return None
+        literal = super().key_literal(cell, text)
+        return literal and ("uuid " + literal if cell.kind is Kind.UUID else literal)
 
     def json_string(self, text: str) -> str:
         return f"json_format(cast({text} as json))"

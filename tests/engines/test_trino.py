@@ -56,6 +56,14 @@ def test_a_delta_timestamp_passes_with_reduced_fidelity(trino_server, orders, tm
     assert find(orders, delta).counts.changed_rows == 1
 
 
+def test_a_delta_table_with_column_mapping_is_read_by_its_path(trino_server, orders, tmp_path):
+    options = f"location = 'file://{tmp_path}/mapped', column_mapping_mode = 'name'"
+    trino_server.create_database("delta_lake").run(
+        f"create table t with ({options}) as select 1 id, '2024-03-05 10:07:09.123456' seen"
+    )
+    assert find(orders, {"path": f"{tmp_path}/mapped"}).proof.matches
+
+
 def test_an_iceberg_table_is_pinned_and_metered(new_database, orders):
     lake = new_database("trino")
     lake.run("create table t as select 1 id, timestamp '2024-03-05 10:07:09.123456' seen")

@@ -1,0 +1,136 @@
+"""PostgreSQL against an equal table in Trino and in ClickHouse: bytes moved, and time beside a plain fetch-and-join.
+
+python -m tests.benchmarks.bench_engines [ROWS] [ENGINE...]
+"""
+
+import socket
+import socketserver
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from airflow_reconcile import compare
+from tests.benchmarks.workloads import ORDERS
+from tests.support import lakes
+from tests.support.comparing import mapping_of
+from tests.support.servers import Postgres
+
+TYPES = {name: kind.replace(" precision", "") for name, (kind, _) in ORDERS.items()}
+
+
+@contextmanager
+def metered(database, sent):
+    """The database's side, through a relay that adds to `sent` the size of all that the server sends."""
+
+    def pump(source, sink, sizes):
+        with suppress(OSError):
+            while data := source.recv(2**16):
+                sizes.append(len(data))
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", database.server.port)) as server:
+                threading.Thread(target=pump, args=(self.request, server, []), daemon=True).start()
+                pump(server, self.request, sent)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        yield {"url": database.url.replace(f":{database.server.port}/", f":{relay.server_address[1]}/"), "table": "t"}
+        relay.shutdown()
+
+
+def fetch_postgres(source, local, folder):
+    with source.connect() as connection, (folder / "t.csv").open("wb") as file:
+        with connection.cursor().copy("copy t to stdout (format csv)") as chunks:
+            file.writelines(chunks)
+    local.execute(f"create or replace table ours as from read_csv('{folder}/t.csv', columns = {TYPES}, header = false)")
+
+
+def fill_trino(server, folder):
+    columns = ", ".join(f"{name} {kind}" for name, kind in TYPES.items())
+    database = server.create_database("hive")
+    database.run(
+        "set session hive.timestamp_precision = 'MICROSECONDS'",
+        f"create table t ({columns}) with (format = 'PARQUET', external_location = 'file://{folder}/parquet')",
+    )
+    return database
+
+
+def fill_clickhouse(server, folder):
+    database = server.create_database()
+    database.run(
+        f"create table t order by id settings allow_nullable_key = 1 as select * from file('{folder}/parquet/*')"
+    )
+    return database
+
+
+def fetch_and_join(source, target, local, folder):
+    """Both sides are fetched at once, each by its driver's quickest way."""
+    fetching = threading.Thread(target=fetch_postgres, args=(source, local.cursor(), folder))
+    fetching.start()
+    with closing(target.connect()) as connection:
+        cursor = connection.cursor()
+        if target.engine == "clickhouse":
+            theirs = cursor.client.query_arrow("select * from t", use_strings=True)
+        else:
+            cursor.execute("set session hive.timestamp_precision = 'MICROSECONDS'").fetchall()
+            theirs = pa.table(list(zip(*cursor.execute("select * from t").fetchall(), strict=True)), list(TYPES))
+    fetching.join()
+    local.register("theirs", theirs)
+    differs = " or ".join(f"a.{name} is distinct from b.{name}" for name in TYPES)
+    return local.sql(f"select count(*) from ours a full join theirs b on a.id = b.id where {differs}").fetchone()[0]
+
+
+def timed(work):
+    """The better of two runs, since Trino's first is spent compiling."""
+    seconds = []
+    for _ in range(2):
+        started = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - started)
+    return min(seconds), result
+
+
+def measure(source, target, local, folder):
+    [(size,)] = source.run("select pg_table_size('t')")
+    sent = []
+    with metered(source, sent) as ours, metered(target, sent) as theirs:
+        seconds, result = timed(lambda: sent.clear() or compare(mapping_of(ours, theirs)))
+    plain, differing = timed(lambda: fetch_and_join(source, target, local, folder))
+    assert (result.status, differing) == ("pass_clean", 0), (result, differing)
+    print(
+        f"{target.engine}: {seconds:.1f} s, fetch-and-join {plain:.1f} s; both servers sent {sum(sent) / 1000:,.0f} kB, "
+        f"{sum(sent) / size:.3%} of the table's {size / 10**6:,.0f} MB (target: under 0.1%)"
+    )
+
+
+def main(rows, engines):
+    with Postgres(shared_buffers="1GB") as postgres, tempfile.TemporaryDirectory() as name, duckdb.connect() as local:
+        source, folder = postgres.create_database(), Path(name)
+        columns = ", ".join(f"({sql})::{kind} as {name}" for name, (kind, sql) in ORDERS.items())
+        source.run(
+            f"create table t as select {columns} from generate_series(1::bigint, {rows}) i",
+            "alter table t add primary key (id)",
+            "vacuum analyze",
+        )
+        fetch_postgres(source, local, folder)
+        local.execute(f"set timezone = 'UTC'; copy ours to '{folder}/parquet' (format parquet, per_thread_output)")
+        for engine in engines:
+            server, fill = {"trino": (lakes.Trino, fill_trino), "clickhouse": (lakes.ClickHouse, fill_clickhouse)}[
+                engine
+            ]
+            with server(optimised=True) as running:
+                measure(source, fill(running, folder), local, folder)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000, sys.argv[2:] or ["clickhouse", "trino"])
