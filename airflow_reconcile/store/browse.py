@@ -119,10 +119,13 @@ class RunFilter(Paging):
             yield or_(*(holds(self.search.strip(), autoescape=True) for holds in matchers))
 
 
-def paged(db: Connection, query: Select[Any], paging: Paging) -> Page[Any]:
+def paged(db: Connection, query: Select[Any], paging: Paging, total: int | None = None) -> Page[Any]:
+    """Counts the rows, unless the `total` is known or the page is the last."""
     rows = db.execute(query.limit(paging.limit).offset(paging.offset)).all()
     if len(rows) < paging.limit and (rows or not paging.offset):
         return paging.page(rows, paging.offset + len(rows))
+    if total is not None:
+        return paging.page(rows, total)
     counting = query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None)
     return paging.page(rows, db.execute(counting).scalar_one())
 

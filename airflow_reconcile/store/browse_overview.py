@@ -1,13 +1,13 @@
 """What the overview shows of many mappings at once. Only the columns that it needs are read."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from statistics import median
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, select
+from sqlalchemy import Connection, Row, Select, select, true
 
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
@@ -68,10 +68,26 @@ def connections(db: Connection, reach: Reach) -> list[str]:
     return sorted({name for row in db.execute(query.where(reach.condition(tables.runs))) for name in row if name})
 
 
-def recent_outcomes(db: Connection, reach: Reach, names: Iterable[str], count: int) -> dict[str, list[Outcome]]:
-    """Each mapping's last runs, newest first."""
-    query = _newest_outcomes(reach, count).where(_RUN.mapping == bindparam("name"))
-    return {name: list(map(_outcome, db.execute(query, {"name": name}))) for name in names}
+def recent_outcomes(db: Connection, reach: Reach, names: Sequence[str], count: int) -> dict[str, list[Outcome]]:
+    """Each mapping's last runs, newest first, in one query."""
+    own = tables.runs.alias()
+    last = select(own.c.seq).where(own.c.mapping == _MAPPING.name, reach.condition(own))
+    last = last.order_by(own.c.requested_at.desc()).limit(count).correlate(tables.mappings)
+    # Either way, the subquery is run once a mapping.
+    if db.dialect.name == "postgresql":
+        each = last.lateral()
+        joined = tables.mappings.join(each, true()).join(tables.runs, _RUN.seq == each.c.seq)
+    else:
+        joined = tables.mappings.join(tables.runs, _RUN.seq.in_(last))
+    query = select(*_OUTCOME, *_STATUS).select_from(joined).where(_MAPPING.name.in_(names))
+    found: dict[str, list[Outcome]] = {name: [] for name in names}
+    for outcome in map(_outcome, db.execute(query)):
+        found[outcome.mapping].append(outcome)
+    return {name: _newest(outcomes, count) for name, outcomes in found.items()}
+
+
+def _newest(outcomes: list[Outcome], count: int) -> list[Outcome]:
+    return sorted(outcomes, key=lambda outcome: outcome.requested_at, reverse=True)[:count]
 
 
 def verdict_tones(db: Connection, reach: Reach, count: int) -> Counter[str]:
@@ -84,7 +100,7 @@ def failed_runs(db: Connection, reach: Reach, count: int) -> list[Outcome]:
     """The last runs that found a difference. One query a status, so that each reads its index in order."""
     query = _newest_outcomes(reach, count)
     found = [_outcome(row) for status in FAILS for row in db.execute(query.where(_RUN.status == status))]
-    return sorted(found, key=lambda outcome: outcome.requested_at, reverse=True)[:count]
+    return _newest(found, count)
 
 
 def last_begun(db: Connection, mapping: str, dag_id: str | None) -> str | None:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, false, func, or_, select
 from airflow_reconcile.model.issues import Evidence, Issue
 from airflow_reconcile.model.results import Mismatch
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.store import evidence, issues, tables
+from airflow_reconcile.store import evidence, issues, mappings, tables
 from airflow_reconcile.store.browse import Condition, Page, Paging, paged
 
 _EVIDENCE = tables.evidence.c
@@ -61,7 +61,17 @@ def all_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Iterator[E
     return map(evidence.from_row, db.execute(_evidence(run, wanted).execution_options(yield_per=1000)))
 
 
+def _kept_count(db: Connection, mapping: str) -> int | None:
+    """Of the open issues that have a key. Unknown while an open window alone may stand for a scope's one issue."""
+    scopes = mappings.scopes(db, mapping)
+    if any(scope.open_window and scope.open_issues == 1 for scope in scopes):
+        return None
+    return sum(scope.open_issues - scope.unlisted_issues for scope in scopes)
+
+
 def list_issues(db: Connection, mapping: str, wanted: IssueFilter) -> Page[Issue]:
-    """Oldest first."""
-    query = select(tables.issues).where(_ISSUE.mapping == mapping, _ISSUE.state == wanted.state)
-    return paged(db, query.order_by(_ISSUE.id), wanted).map(issues.from_row)
+    """Oldest first. Counting a million takes longer than a page may, so the open ones are not counted again."""
+    ids = select(_ISSUE.id).where(_ISSUE.mapping == mapping, _ISSUE.state == wanted.state).order_by(_ISSUE.id)
+    page = paged(db, ids, wanted, _kept_count(db, mapping) if wanted.state == "open" else None)
+    rows = db.execute(select(tables.issues).where(_ISSUE.id.in_([row.id for row in page.items])).order_by(_ISSUE.id))
+    return wanted.page(list(map(issues.from_row, rows)), page.total)

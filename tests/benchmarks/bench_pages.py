@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 import psutil
-from sqlalchemy import insert, select, update
+from sqlalchemy import insert, select
 
-from airflow_reconcile.store import tables
+from airflow_reconcile.store import issues, tables
 from airflow_reconcile.store.database import Store
 from tests.browser.stage import add_dags
 from tests.support.airflow import Airflow
@@ -74,7 +74,7 @@ def copy_runs(db, history):
 def copy_differences(db, run):
     issue = row_of(db, tables.issues, tables.issues.c.mapping == run.mapping, "id")
     insert_all(db, tables.issues, ISSUES, lambda n: issue | {"key": json.dumps([str(n + 1000)])})
-    db.execute(update(tables.mappings).where(tables.mappings.c.name == run.mapping).values(open_issues=ISSUES))
+    issues.recount(db, run.mapping, run.scope)
     row = row_of(db, tables.evidence, tables.evidence.c.run_id == run.id)
     insert_all(db, tables.evidence, EVIDENCE, lambda n: row | {"seq": n + 1000, "key": json.dumps([str(n + 1000)])})
 

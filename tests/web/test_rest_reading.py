@@ -140,6 +140,7 @@ def test_issues_by_state(shop):
         return sorted(issue["key"][0] for issue in shop.get("mappings/payments/issues", **filters)["items"])
 
     assert keys() == ["4", "5", "99"]
+    assert shop.get("mappings/orders/issues", limit=2)["total"] == 34
     assert keys(state="resolved") == ["3"]
     assert shop.call("GET", "mappings/payments/issues", state="staged").status_code == 422
 

@@ -6,7 +6,9 @@ from airflow_reconcile.model.cards import SchemaCard, Unverified
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.schema import ReducedFidelity
 from airflow_reconcile.store import runs
+from airflow_reconcile.web.pages.lists import STRIP_RUNS
 from tests.support.servers import PASSWORD
+from tests.web.history import unreachable
 
 
 def all_pages(site, run):
@@ -69,3 +71,14 @@ def test_the_cards_that_only_other_engines_bring_about(site, copy):
     text = site.page(f"runs/{run.id}").text
     assert "Target permission denied" in text
     assert "at Target Trino Store it with a zone." in text
+
+
+def test_issues_whose_keys_were_not_kept_are_not_paged_through(site, copy):
+    site.run(copy.damaged("t", issue_limit=2))
+    assert (site.get("mappings/t")["open_issues"], site.get("mappings/t/issues", limit=1)["total"]) == (3, 2)
+
+
+def test_a_strip_holds_the_newest_runs_oldest_first(site):
+    made = [site.run(unreachable("t")).id for _ in range(STRIP_RUNS + 2)]
+    strip = [each["href"] for each in site.page().elements if each.get("tabindex") == "-1"]
+    assert strip == [f"/reconcile/runs/{run_id}" for run_id in made[2:]]
