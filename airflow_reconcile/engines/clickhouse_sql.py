@@ -133,6 +133,9 @@ class ClickHouseSql(NestedSql):
         plain = cell.kind in (Kind.INTEGER, Kind.TEXT, Kind.UUID) and FIXED not in cell.column.traits
         return super().key_literal(cell, text) if plain and len(text) <= 256 else None
 
+    def has_zone(self, column: Column) -> bool:
+        return "'" in column.type  # there is no naive type, so one that names no zone stands for it
+
     def json_string(self, text: str) -> str:
         return f"toJSONString({text})"
 

@@ -51,6 +51,9 @@ class NestedSql(Dialect):
     def parts(self, spelled: str) -> tuple[str, list[str]]:
         return split_type(spelled)
 
+    def has_zone(self, column: Column) -> bool:
+        return column.kind is Kind.INSTANT
+
     def json(self, spelled: str, sql: str, depth: int = 0) -> str:
         name, arguments = self.parts(spelled)
         item = f"reconcile_item{depth}"
@@ -85,7 +88,7 @@ class NestedSql(Dialect):
         if column.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.JSON):
             return text
         if column.kind in (Kind.TIMESTAMP, Kind.INSTANT):
-            text = self.concat(f"replace({text}, ' ', 'T')", "'+00:00'" if column.kind is Kind.INSTANT else "''")
+            text = self.concat(f"replace({text}, ' ', 'T')", "'+00:00'" if self.has_zone(column) else "''")
         return f"case when {sql} is not null then {self.json_string(text)} end"
 
 

@@ -1,7 +1,6 @@
 """S3, and the stores that speak its protocol, through the fields of an Airflow `aws` connection."""
 
 import itertools
-from collections.abc import Iterator
 from typing import IO, Any
 
 from fsspec.implementations.arrow import ArrowFSWrapper
@@ -68,10 +67,8 @@ class S3(Storage):
     def is_folder(self, name: str) -> bool:
         return bool(self._files.get_file_info(name).type == fs.FileType.Directory)
 
-    def below(self, folder: str, deep: bool) -> Iterator[str]:
-        return (
-            each.path for each in self._files.get_file_info(fs.FileSelector(folder, recursive=deep)) if each.is_file
-        )
+    def entries(self, folder: str) -> list[tuple[str, bool]]:
+        return [(each.base_name, not each.is_file) for each in self._files.get_file_info(fs.FileSelector(folder))]
 
     def open(self, name: str) -> IO[bytes]:
         stream: IO[bytes] = self._files.open_input_file(name)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
@@ -32,14 +32,9 @@ class Storage:
     def is_folder(self, name: str) -> bool:
         return Path(name).is_dir()
 
-    def below(self, folder: str, deep: bool) -> Iterator[str]:
-        """A folder that cannot be listed is an error, where `glob` and `walk` would leave its rows out."""
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if not entry.is_dir():
-                    yield entry.path
-                elif deep and not _is_hidden(entry.name):
-                    yield from self.below(entry.path, deep)
+    def entries(self, folder: str) -> list[tuple[str, bool]]:
+        """Each name, and whether it is a folder. Unlike `glob`, this fails where it cannot see what is there."""
+        return [(entry.name, entry.is_dir()) for entry in Path(folder).iterdir()]
 
     def open(self, name: str) -> IO[bytes]:
         return Path(name).open("rb")
@@ -64,7 +59,7 @@ class Storage:
         name = self.name_of(path)
         if self.is_file(name):
             return [name]
-        files = sorted(self._matches(name))
+        files = sorted(set(self._matches(name)))
         if not files:
             raise MissingObject(f"There is no data file at {path}.", is_file=True)
         return files
@@ -74,21 +69,21 @@ class Storage:
         folders = (place, *place.parents[:-1]) if _WILDCARD.search(name) else (place,)
         base = next((folder for folder in folders if self.is_folder(str(folder))), None)
         pattern = place.relative_to(base).parts if base else ()
-        if base is None or (pattern and not _WILDCARD.search(pattern[0])):
-            return
-        for file in self.below(str(base), deep=len(pattern) != 1 or "." not in pattern[0]):
-            parts = PurePosixPath(file).relative_to(base).parts
-            if _fits(parts, pattern) and not any(map(_is_hidden, parts)):
-                yield file
+        if base and (not pattern or _WILDCARD.search(pattern[0])):
+            yield from self._walk(base, pattern)
 
-
-def _fits(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
-    """Whether the pattern names the file, or a folder above it."""
-    if not pattern or not parts:
-        return not pattern
-    if pattern[0] == "**":
-        return any(_fits(parts[start:], pattern[1:]) for start in range(len(parts)))
-    return PurePosixPath(parts[0]).match(pattern[0]) and _fits(parts[1:], pattern[1:])
+    def _walk(self, folder: PurePosixPath, pattern: tuple[str, ...]) -> Iterator[str]:
+        """A folder that the pattern names counts with all that is in it."""
+        step, rest = (pattern[0], pattern[1:]) if pattern else ("*", ())
+        if step == "**":
+            yield from self._walk(folder, rest)
+            step, rest = "*", pattern
+        for name, is_folder in self.entries(str(folder)):
+            if fnmatchcase(name, step) and not _is_hidden(name):
+                if is_folder:
+                    yield from self._walk(folder / name, rest)
+                elif not rest:
+                    yield str(folder / name)
 
 
 def _is_hidden(name: str) -> bool:

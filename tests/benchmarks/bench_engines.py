@@ -21,6 +21,7 @@ from tests.support import lakes
 from tests.support.comparing import mapping_of
 from tests.support.servers import Postgres
 
+RUNS = 2  # Trino spends the first compiling
 TYPES = {name: kind.replace(" precision", "") for name, (kind, _) in ORDERS.items()}
 
 
@@ -49,9 +50,12 @@ def metered(database, sent):
 
 
 def fetch_postgres(source, local, folder):
-    with source.connect() as connection, (folder / "t.csv").open("wb") as file:
-        with connection.cursor().copy("copy t to stdout (format csv)") as chunks:
-            file.writelines(chunks)
+    with (
+        source.connect() as connection,
+        connection.cursor().copy("copy t to stdout (format csv)") as chunks,
+        (folder / "t.csv").open("wb") as file,
+    ):
+        file.writelines(chunks)
     local.execute(f"create or replace table ours as from read_csv('{folder}/t.csv', columns = {TYPES}, header = false)")
 
 
@@ -87,13 +91,13 @@ def fetch_and_join(source, target, local, folder):
     fetching.join()
     local.register("theirs", theirs)
     differs = " or ".join(f"a.{name} is distinct from b.{name}" for name in TYPES)
-    return local.sql(f"select count(*) from ours a full join theirs b on a.id = b.id where {differs}").fetchone()[0]
+    return local.sql(f"select count(*) from ours a full join theirs b on a.id = b.id where {differs}").fetchall()[0][0]
 
 
 def timed(work):
-    """The better of two runs, since Trino's first is spent compiling."""
+    """The best run's seconds, and the result."""
     seconds = []
-    for _ in range(2):
+    for _ in range(RUNS):
         started = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - started)
@@ -102,15 +106,15 @@ def timed(work):
 
 def measure(source, target, local, folder):
     [(size,)] = source.run("select pg_table_size('t')")
-    sent = []
-    with metered(source, sent) as ours, metered(target, sent) as theirs:
-        seconds, result = timed(lambda: sent.clear() or compare(mapping_of(ours, theirs)))
+    sent = {"postgres": [], target.engine: []}
+    with metered(source, sent["postgres"]) as ours, metered(target, sent[target.engine]) as theirs:
+        seconds, result = timed(lambda: compare(mapping_of(ours, theirs)))
     plain, differing = timed(lambda: fetch_and_join(source, target, local, folder))
     assert (result.status, differing) == ("pass_clean", 0), (result, differing)
-    print(
-        f"{target.engine}: {seconds:.1f} s, fetch-and-join {plain:.1f} s; both servers sent {sum(sent) / 1000:,.0f} kB, "
-        f"{sum(sent) / size:.3%} of the table's {size / 10**6:,.0f} MB (target: under 0.1%)"
-    )
+    print(f"{target.engine}: {seconds:.1f} s, fetch-and-join {plain:.1f} s, on a table of {size / 10**6:,.0f} MB")
+    shares = {name: sum(sizes) / RUNS / size for name, sizes in sent.items()}
+    each = ", ".join(f"{name} {share:.3%}" for name, share in shares.items())
+    print(f"  sent on the wire: {each}; together {sum(shares.values()):.3%} (target: under 0.1%)")
 
 
 def main(rows, engines):

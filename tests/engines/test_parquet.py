@@ -73,6 +73,14 @@ def test_a_folder_with_partitions_and_a_later_column(written, new_database, tmp_
     assert find(filtered, database, key=["id"]).counts.missing_in_source == 3
 
 
+def test_a_glob_takes_in_the_folders_that_it_names(written, tmp_path):
+    side = written("lake/a.parquet", id=[1])
+    written("lake/b.parquet/part-0.parquet", id=[2])
+    written("lake/old/c.parquet", id=[3])
+    for glob, rows in (("*.parquet", 2), ("**/*.parquet", 3), ("**", 3), ("*/c.*", 1)):
+        assert find({"path": f"{tmp_path}/lake/{glob}"}, side, key=["id"]).counts.source_rows == rows
+
+
 def test_files_whose_types_would_be_rounded_together_are_refused(written, tmp_path):
     side = written("lake/a.parquet", id=[1], v=[2**53 + 1])
     written("lake/b.parquet", id=[2], v=[0.5])

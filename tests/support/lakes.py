@@ -30,16 +30,22 @@ def installed(tool):
 class OwnServer(Server):
     """One that runs as the tests' own user, and has nothing to save when it stops."""
 
-    account, user, stop_signal = "root", "tester", 9
+    account, user, stop_signal = "root", "tester", 9  # `account` counts only when the tests run as root
 
     def initialise(self):
         pass
+
+    def answers(self):
+        if self.process.poll() is not None:
+            raise RuntimeError((self.folder / "log").read_text())
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 class Trino(OwnServer):
     """A database is a schema of the Iceberg catalog, which has the most types, unless another is named."""
 
-    engine, admin_database = "trino", "information_schema"
+    engine = "trino"
     CONNECTORS = ("hive", "delta_lake", "iceberg", "memory")
 
     def initialise(self):
@@ -125,15 +131,12 @@ class ClickHouse(OwnServer):
 
 
 class Snowflake(OwnServer):
-    engine, admin_database = "snowflake", "admin"
+    engine = "snowflake"
 
     def command(self):
         uvicorn = [installed("fakesnow") / "bin/python", "-m", "uvicorn", "fakesnow_app:app"]
         uvicorn += ["--app-dir", Path(__file__).parent]
         return [*uvicorn, "--host", "127.0.0.1", "--port", str(self.port), "--log-level", "warning"]
-
-    def answers(self):
-        return listens(self)
 
     @property
     def address(self):
@@ -161,9 +164,6 @@ class S3(OwnServer):
     def command(self):
         return [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(self.port)]
 
-    def answers(self):
-        return listens(self)
-
     @property
     def extras(self):
         return {"endpoint_url": f"http://127.0.0.1:{self.port}", "region_name": "us-east-1"}
@@ -172,13 +172,6 @@ class S3(OwnServer):
         import boto3
 
         return boto3.client("s3", aws_access_key_id=self.user, aws_secret_access_key=PASSWORD, **self.extras)
-
-
-def listens(server):
-    if server.process.poll() is not None:
-        raise RuntimeError((server.folder / "log").read_text())
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", server.port)) == 0
 
 
 def _fixture(server_class):
