@@ -1,5 +1,7 @@
 """What two columns are compared as, and which relaxations suit that."""
 
+import re
+
 from airflow_reconcile.engines.dialect import CSV, Cell
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import ColumnRule
@@ -16,7 +18,7 @@ def form_of(source: Column, target: Column, rule: ColumnRule, same_engine: bool)
         return Form.DATE if typed == {Kind.DATE} else Form.MOMENT
     if typed == {Kind.UUID, Kind.BINARY}:
         return Form.UUID
-    same_type = same_engine and source.type.split("(")[0] == target.type.split("(")[0]
+    same_type = same_engine and _without_size(source.type) == _without_size(target.type)
     if len(typed) == 1 and (same_type or not source.kind is target.kind is Kind.OTHER):
         return Form(typed.pop())
     raise Refusal(
@@ -24,6 +26,10 @@ def form_of(source: Column, target: Column, rule: ColumnRule, same_engine: bool)
         f"Column '{source.name}' ({source.type}) cannot be compared exactly with '{target.name}' ({target.type}). "
         "Convert one with `source_sql` or `target_sql`, or put it under `exclude`.",
     )
+
+
+def _without_size(type_name: str) -> str:
+    return re.sub(r"\([\d, ]*\)", "", type_name)
 
 
 def has_tolerance(rule: ColumnRule) -> bool:

@@ -85,8 +85,7 @@ def lay_out(mapping: TableMapping, source: Origin, target: Origin, left_out: Col
         raise Refusal(Family.OBJECT, f"Column '{min(shown)}' is a key or the watermark, so it cannot be under `mask`.")
 
     def pair(name: str) -> Pair:
-        made = _pair(name, partners[name], rules.get(name, _NO_RULE), source, target)
-        forms.check_rule(name, made.rule, made.form, name in key or not key)
+        made = _pair(name, partners[name], rules.get(name, _NO_RULE), (source, target), name in key or not key)
         if name in key:
             return _as_key(made)
         return replace(_as_finely_as_read(made, source, target) if key else made, masked=name in masked)
@@ -158,9 +157,16 @@ def _key(mapping: TableMapping, source: Origin, target: Origin, partners: Mappin
     return key
 
 
-def _pair(name: str, partner: str, rule: ColumnRule, source: Origin, target: Origin) -> Pair:
+def _pair(name: str, partner: str, rule: ColumnRule, origins: tuple[Origin, Origin], identifies_rows: bool) -> Pair:
+    source, target = origins
     ours, theirs = source.field(name, rule.source_sql), target.field(partner, rule.target_sql)
     form = forms.form_of(ours[0], theirs[0], rule, source.session.engine == target.session.engine)
+    forms.check_rule(name, rule, form, identifies_rows)
+    if identifies_rows and form is Form.TEXT:  # such a cell needs one spelling before it has met its partner
+        fields = zip(origins, (ours, theirs), strict=True)
+        dynamic = [(origin, sql) for origin, (column, sql) in fields if column.kind is Kind.DYNAMIC]
+        if any(origin.session.holds_only_numbers(origin.relation, sql) for origin, sql in dynamic):
+            form = Form.NUMBER
     zones = (source.table.timezone, target.table.timezone)
     return Pair(forms.cell_of(ours, theirs[0], form, zones), forms.cell_of(theirs, ours[0], form, zones[::-1]), rule)
 

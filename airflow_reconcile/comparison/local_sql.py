@@ -14,6 +14,7 @@ from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Column, Form, Kind
 
 _DAY = r"[1-9]\d{3}-\d\d-\d\d"
 _CLOCK = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+_MEMBER = "member"  # a trait: one storage class of a dynamic column
 _MEMBERS = {"integer": Kind.INTEGER, "real": Kind.FLOAT64, "text": Kind.TEXT, "blob": Kind.BINARY}
 
 
@@ -99,7 +100,7 @@ class LocalSql(DuckDbSql):
 
     def _float_key(self, cell: Cell) -> str:
         """Keys match by exact value, for which the shortest digits will do between floats of one width."""
-        if cell.partner is cell.kind:
+        if cell.partner is cell.kind and _MEMBER not in cell.column.traits:
             return self.float_digits(cell.sql, cell.kind)
         widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
         whole = f"{cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e15"
@@ -109,7 +110,7 @@ class LocalSql(DuckDbSql):
         return [
             replace(
                 cell,
-                column=replace(cell.column, kind=kind, traits=frozenset()),
+                column=replace(cell.column, kind=kind, traits=frozenset({_MEMBER})),
                 sql=f"struct_extract({cell.sql}, '{name}')",
             )
             for name, kind in _MEMBERS.items()
@@ -166,6 +167,7 @@ class LocalSql(DuckDbSql):
                 clock = rf"{_DAY}[ T]{_CLOCK}(\.\d{{1,6}})?"
                 utc = valid(f"replace(cast(cast({text} as timestamptz) as varchar), '+00', '')")
                 cases = [
+                    usual(rf"0001-01-01 {_CLOCK}", self._shifted(text, cell.zone)),  # which may fall before year 1
                     usual(clock, self._shifted(valid(f"cast(cast({text} as timestamp) as varchar)"), cell.zone)),
                     usual(rf"{clock}(Z|[+-](0\d|1[0-5])(:[0-5]\d)?)", utc),
                 ]
@@ -185,9 +187,12 @@ class LocalSql(DuckDbSql):
     def _shifted(self, text: str, zone: str | None) -> str:
         if zone is None:
             return text
-        utc = f"left(cast(cast(left({text}, 19) as timestamp) at time zone {self.literal(zone)} as varchar), 19)"
-        ordinary = rf"regexp_full_match({text}, '{_DAY} [\d:.]+') and {text} < '9999-12-31'"
-        return f"case when {ordinary} then coalesce(try({utc}) || substr({text}, 20), {text}) else {text} end"
+        era = f"case when {text} like '% BC' then ' (BC)' else '' end"
+        whole = f"cast(split_part({text}, ' ', 1) || {era} || ' ' || left(split_part({text}, ' ', 2), 8) as timestamp)"
+        utc = f"cast(cast({whole} at time zone {self.literal(zone)} as timestamp) as varchar)"
+        fraction = rf"regexp_extract({text}, '\.\d+')"  # kept apart, since it may have nine digits
+        shifted = rf"regexp_replace(try({utc}) || {fraction}, '^(\S+) \(BC\)(.*)', '\1\2 BC')"
+        return f"coalesce({shifted}, {text})"  # infinities and zero dates have no zone
 
 
 class BriefSql(LocalSql):

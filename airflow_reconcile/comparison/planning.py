@@ -5,6 +5,7 @@ import hashlib
 from airflow_reconcile.comparison import buckets, checks
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.results import Buckets, Path, Plan, Window
 from airflow_reconcile.model.schema import TEXTUAL, Kind
@@ -98,9 +99,14 @@ def _signature(sides: Sides, paths: tuple[Path, Path]) -> str:
 
 def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
     both = (sides.source, sides.target)
-    kinds = [side.keys[0].kind for side in both if side.keys]
-    by_range = Kind.INTEGER in kinds and all(
-        kind is Kind.INTEGER or (kind in TEXTUAL and not side.in_place) for kind, side in zip(kinds, both, strict=True)
+    kinds = [side.keys[0].kind for side in both if side.keys and ENUM not in side.keys[0].column.traits]
+    by_range = (
+        len(kinds) == 2
+        and Kind.INTEGER in kinds
+        and all(
+            kind is Kind.INTEGER or (kind in TEXTUAL and not side.in_place)
+            for kind, side in zip(kinds, both, strict=True)
+        )
     )
 
     def measure(side: Side) -> tuple[int, list[int]]:

@@ -1,5 +1,6 @@
 """Judges cells whose texts differ although their values may not. SQL settles the clear cases, Python the rest."""
 
+import re
 from decimal import Decimal
 from functools import partial
 
@@ -41,9 +42,10 @@ def canonical(local: LocalSql, pair: Pair, role: Role, text: str) -> str:
     kinds = {cell.kind, cell.partner}
     if pair.form is Form.JSON:
         return local.call(spelling.read_json, text)
-    if pair.form is Form.NUMBER and len(kinds) == 2 and kinds & FLOATS:
-        return local.call(_canonical_number, text, cell.kind, cell.partner)
-    return text
+    if pair.form is not Form.NUMBER or not (Kind.DYNAMIC in kinds or (len(kinds) == 2 and kinds & FLOATS)):
+        return text
+    respelled = local.call(_canonical_number, text, cell.kind, cell.partner)
+    return respelled if kinds & FLOATS else f"case when contains({text}, 'e') then {respelled} else {text} end"
 
 
 def _same_document(ours: str, theirs: str) -> bool:
@@ -107,7 +109,8 @@ def _readings(text: str, kind: Kind, partner: Kind) -> tuple[Decimal, ...]:
 
 
 def _canonical_number(text: str, kind: Kind, partner: Kind) -> str | None:
-    readings = _readings(text, Kind.DECIMAL if kind in TEXTUAL else kind, partner)
+    is_real = kind is Kind.DYNAMIC and re.fullmatch(r"-?[\d.]+e[+-]\d+", text)  # text has lost its exponent by now
+    readings = _readings(text, Kind.FLOAT64 if is_real else Kind.DECIMAL if kind in TEXTUAL else kind, partner)
     if not readings:
         return None
     number = readings[0]

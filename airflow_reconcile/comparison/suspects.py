@@ -23,7 +23,10 @@ def in_buckets(sides: Sides, plan: Plan, wanted: Sequence[int | None], guard: bo
     rounds = _rounds(sides, plan, wanted, guard)
     for done, group in enumerate(rounds):
         sides.progress("Finding rows", done, len(rounds))
-        _add_unmatched(sides, sides.each(partial(_list, plan, group, guard)), guard, found)
+        _add_unmatched(sides, sides.each(partial(_list, plan, group, guard, True)), guard, found)
+    if not guard and plan.buckets.width and not Keys.held_in(workspace, found).count:
+        # The copy may have caught up since the proof. Or an index hid the rows, and that must not pass.
+        _add_unmatched(sides, sides.each(partial(_list, plan, wanted, guard, False)), guard, found)
     return Keys.held_in(workspace, found)
 
 
@@ -35,13 +38,14 @@ def _rounds(sides: Sides, plan: Plan, wanted: Sequence[int | None], guard: bool)
     return [ordered[start : start + step] for start in range(0, len(ordered), step)]
 
 
-def _list(plan: Plan, wanted: Sequence[int | None], guard: bool, side: Side) -> str:
+def _list(plan: Plan, wanted: Sequence[int | None], guard: bool, use_index: bool, side: Side) -> str:
     """A table of the buckets' keys, then each row's hash, then for a guard whether the row is too new to count."""
     scan = scan_of(side, plan, guard)
-    by_index = side.reads_ranges or (side.is_indexed(side.keys[0]) and len(wanted) * 2 <= plan.buckets.count)
+    selective = side.is_indexed(side.keys[0]) and len(wanted) * 2 <= plan.buckets.count
+    by_index = use_index and (side.reads_ranges or selective)
     predicates = buckets.selecting(scan, plan.buckets, wanted, by_index)
     few = len(wanted) * (plan.buckets.width or _KEYS_PER_ROUND + 1) <= _KEYS_PER_ROUND
-    if few and side.reads_ranges and scan.dialect.concatenates and not guard:
+    if few and by_index and side.reads_ranges and scan.dialect.concatenates and not guard:
         table = side.workspace.new_table(["varchar", "bigint"])
         _list_in_one_value(side, [scan.where(predicate) for predicate in predicates], table)
         return table

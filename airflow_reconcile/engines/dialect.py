@@ -12,7 +12,7 @@ from typing import ClassVar
 from airflow_reconcile.model.schema import FLOATS, MOMENTS, TEXTUAL, Column, Form, Kind
 from airflow_reconcile.model.spelling import read_moment
 
-ENUM = "enum"  # a trait: the column refuses comparison with text that is not one of its labels
+ENUM = "enum"  # a trait: comparing the column with a constant outside its own few values fails, or misleads
 CSV = "csv"  # a trait: an empty cell is both NULL and ''
 AS_TEXT = "as_text"  # a trait: the column was fetched as its canonical text
 INEXACT = "~"  # marks a float whose digits must not be taken for a decimal's
@@ -225,6 +225,8 @@ class Dialect:
             )
         if cell.unpad and cell.kind is Kind.TEXT:
             text = self.strip_end(text, " ")
+        if cell.kind is Kind.TEXT and cell.partner in FLOATS:
+            text = f"replace({text}, '{INEXACT}', '{INEXACT * 2}')"
         if cell.empty_is_null and cell.kind in (Kind.TEXT, Kind.BINARY):
             text = f"case when {self.byte_length(text)} > {2 if cell.kind is Kind.BINARY else 0} then {text} end"
         if cell.form is Form.UUID and cell.kind is not Kind.UUID:

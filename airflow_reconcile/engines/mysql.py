@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.engines.endpoint import Endpoint
-from airflow_reconcile.engines.mysql_sql import BYTES, NOT_PLAIN, UTF8, MySqlSql
+from airflow_reconcile.engines.mysql_sql import ANY_SCALE, BYTES, NOT_PLAIN, UTF8, MySqlSql
 from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, Session
 from airflow_reconcile.model.errors import Category, Family, Refusal
 from airflow_reconcile.model.schema import FLOATS, MOMENTS, Column, Kind, Schema
@@ -171,10 +171,7 @@ class MySql(Session):
             spelled = "enum" if flags & _ENUM_OR_SET else _RESULT_TYPES.get(code, "text")
             if spelled in ("char", "text") and charset == "binary" and code != 6:
                 spelled = "blob"
-            # An expression's fraction may be of any length, which the protocol reports as over 30.
-            columns.append(
-                _column(name, spelled + " zerofill" * bool(flags & _ZEROFILL), None, scale if scale <= 38 else 6, True)
-            )
+            columns.append(_column(name, spelled + " zerofill" * bool(flags & _ZEROFILL), None, scale, True))
         return tuple(columns)
 
     def describe(self, name: Sequence[str]) -> Schema:
@@ -240,9 +237,18 @@ def _column(name: str, spelled: str, charset: str | None, scale: int | None, nul
     traits = {
         UTF8: charset == "utf8mb4" and base not in ("enum", "set"),
         NOT_PLAIN: base in ("bit", "year") or spelled.endswith("zerofill"),
-        ENUM: base in ("enum", "set", "year"),
+        ENUM: base in ("enum", "set", "year", "bit"),
+        ANY_SCALE: (scale or 0) > 38,  # how the protocol reports an expression whose fraction varies
         BYTES: kind is Kind.OTHER and not base.startswith("inet"),
     }
     fixed = kind in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME)
     held = frozenset(trait for trait, holds in traits.items() if holds)
-    return Column(name, spelled, kind, nullable, int(scale or 0) if fixed else None, base == "char", held)
+    return Column(
+        name,
+        spelled,
+        kind,
+        nullable,
+        (6 if ANY_SCALE in held else int(scale or 0)) if fixed else None,
+        base == "char",
+        held,
+    )

@@ -5,7 +5,7 @@ import re
 from airflow_reconcile.engines.dialect import INEXACT, Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Form, Kind
 
-UTF8, NOT_PLAIN, BYTES = "utf8mb4", "not_plain", "bytes"  # traits
+UTF8, NOT_PLAIN, BYTES, ANY_SCALE = "utf8mb4", "not_plain", "bytes", "any_scale"  # traits
 _SAFE = re.compile(r"[^\\'\x00-\x1f]*")
 _SAMPLE_TYPES = {
     Kind.INTEGER: "signed",
@@ -37,6 +37,8 @@ class MySqlSql(Dialect):
             return f"({sql if UTF8 in column.traits else f'convert({sql} using utf8mb4)'} collate utf8mb4_bin)"
         if column.kind in (Kind.FLOAT32, Kind.FLOAT64):
             return self.float_digits(self.double(sql), Kind.FLOAT64)
+        if ANY_SCALE in column.traits:
+            sql = f"cast({sql} as {_SAMPLE_TYPES[column.kind].format(scale=30 if column.kind is Kind.DECIMAL else 6)})"
         text = self.cast_text(f"{sql} + 0" if NOT_PLAIN in column.traits else sql)  # bits, years and zero-filled digits
         return self.strip_fraction(text) if column.scale else text
 
@@ -65,10 +67,10 @@ class MySqlSql(Dialect):
         return f"concat(group_concat({line} separator ';'), ';')"
 
     def chained(self, chain: Chain) -> str:
-        # A long row is cut, to stay within the aggregate's limit, and at another length on each side, so that its
-        # bucket is left to the diff.
-        line = f"left(cast(coalesce({chain.row}, {int(chain.is_source)}) as binary), {4000 + chain.is_source})"
-        total = self.hash(self.concatenated(f"{line} order by {chain.key}"))
+        # A long row is cut, to stay within the aggregate's limit. It loses its semicolon, and is cut at another
+        # length on each side, so its bucket is left to the diff.
+        row = f"cast(coalesce({self.concat(chain.row, self.literal(';'))}, {int(chain.is_source)}) as binary)"
+        total = self.hash(f"group_concat(left({row}, {4000 + chain.is_source}) order by {chain.key} separator '')")
         return f"select {self.divide(chain.key, chain.width)}, count(*), {total}{chain.tail()} {self.group_by('1')}"
 
     def sample(self, column: Column, text: str) -> str | None:

@@ -52,8 +52,12 @@ class PostgresSql(Dialect):
                 seconds = f"trim_scale({hour} * 3600 + {minute} * 60 + {second})"
                 exact = f"'P' || {year} * 12 + {month} || 'M' || {day} || 'DT' || {seconds} || 'S'"
                 return f"case when isfinite({sql}) then {exact} else {sql}::text end"
-            case Kind.JSON if ARRAY in column.traits:  # JSON has no place for an unusual first subscript
-                return f"case when array_lower({sql}, 1) <> 1 then {sql}::text else to_json({sql})::text end"
+            case Kind.JSON if ARRAY in column.traits:
+                # JSON has no place for an unusual first subscript, or for an SQL NULL among documents.
+                odd = f"array_lower({sql}, 1) <> 1 or array_lower({sql}, 2) <> 1"
+                if column.type in ("json[]", "jsonb[]"):
+                    odd += f" or exists (select from unnest({sql}) elements(element) where element is null)"
+                return f"case when {odd} then {sql}::text else to_json({sql})::text end"
             case Kind.JSON if column.type not in ("json", "jsonb"):
                 return f"to_json({sql})::text"
             case Kind.OTHER:  # the type's own output, which a cast to text need not be
@@ -86,15 +90,17 @@ class PostgresSql(Dialect):
     def chained(self, chain: Chain) -> str:
         """An index scan for each planned bucket, since grouping sorts the rows' text. Newer keys are grouped."""
         key, width, (low, high) = chain.key, chain.width, chain.planned
-        first = f"_bucket * {width} - case when _bucket > 0 then 0 else {width - 1} end"
-        last = f"_bucket * {width} + case when _bucket < 0 then 0 else {width - 1} end"
+        bucket = "reconcile_series.n"
+        first = f"{bucket} * {width} - case when {bucket} > 0 then 0 else {width - 1} end"
+        last = f"{bucket} * {width} + case when {bucket} < 0 then 0 else {width - 1} end"
         lines = f"select {chain.row} as line{chain.tail(f'{key} between {first} and {last}')} order by {key}"
         hashed = f"select count(*) as n, {self.hash(self.concatenated('line'))} as total from ({lines}) lines"
-        series = f"generate_series({self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}) _bucket"
+        ends = f"{self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}"
         newer = self.hash(f"string_agg({chain.row}, ';' order by {key}) || ';'")
         beyond = chain.tail(f"({key} < {low} or {key} > {high})")
         return (
-            f"select _bucket, n, total from {series}, lateral ({hashed}) hashed where n > 0 "
+            f"select {bucket}, hashed.n, total from generate_series({ends}) reconcile_series(n), "
+            f"lateral ({hashed}) hashed where hashed.n > 0 "
             f"union all select {self.divide(key, width)}, count(*), {newer}{beyond} group by 1"
         )
 

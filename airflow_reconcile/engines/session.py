@@ -111,6 +111,10 @@ class Session:
         """Whether the workspace can read `relation` itself, so that nothing needs copying."""
         return False
 
+    def holds_only_numbers(self, relation: str, sql: str) -> bool:
+        """Of a dynamic column."""
+        return False
+
     def respell(self, cell: Cell) -> str:
         """Workspace SQL that rids a text cell of the source's own conventions, such as a decimal comma."""
         return cell.sql

@@ -92,6 +92,9 @@ class Sqlite(Session):
         sql = r"select name from sqlite_master where type = 'table' and name not like 'sqlite\_%' escape '\' order by 1"
         return [name for (name,) in self.rows(sql)]
 
+    def holds_only_numbers(self, relation: str, sql: str) -> bool:
+        return self.rows(f"select typeof(max({sql})) from {relation}")[0][0] in ("integer", "real")  # which sort first
+
     def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
         columns = tuple(column for column, _ in fields)
         dynamic = [column.kind is Kind.DYNAMIC for column in columns]

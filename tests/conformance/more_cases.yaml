@@ -202,3 +202,184 @@
   target_settings: {where: "t.id in (select id from keep)"}
   mapping: {key: [id]}
   expect: {status: pass_clean, source_rows: 1, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}
+
+- id: sqlite-real-key-against-double-key
+  why: Sqlite real key against double key.
+  source:
+    engine: sqlite
+    sql: ['create table t (id real primary key, v int)', 'insert into t values (0.1, 1), (2.5, 1)']
+  target:
+    engine: postgres
+    sql: ['create table t (id float8 primary key, v int)', 'insert into t values (0.1, 2), (2.5, 2)']
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 2}
+
+- id: keyless-sqlite-small-real-against-decimal
+  why: Keyless sqlite small real against decimal.
+  source:
+    engine: sqlite
+    sql: [create table t (v real), 'insert into t values (0.00001), (1)']
+  target:
+    engine: postgres
+    sql: [create table t (v numeric), 'insert into t values (0.00001), (1), (2)']
+  mapping: &id001
+    key: []
+  expect: {missing_in_target: 0, missing_in_source: 1, changed_rows: 0}
+
+- id: keyless-sqlite-large-real-against-bigint
+  why: Keyless sqlite large real against bigint.
+  source:
+    engine: sqlite
+    sql: [create table t (v real), insert into t values (1e16)]
+  target:
+    engine: duckdb
+    sql: [create table t (v bigint), insert into t values (10000000000000000)]
+  mapping: *id001
+  expect: {status: pass_clean, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}
+
+- id: keyless-sqlite-real-against-text
+  why: Keyless sqlite real against text.
+  source:
+    engine: sqlite
+    sql: [create table t (v real), 'insert into t values (1.5), (2.0)']
+  target:
+    engine: duckdb
+    sql: [create table t (v varchar), 'insert into t values (''1.50''), (''2.0'')']
+  mapping: *id001
+  expect: {status: pass_clean, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}
+
+- id: chained-row-cut-at-4000-bytes
+  why: Chained row cut at 4000 bytes.
+  source:
+    engine: postgres
+    sql: ['create table t (id int primary key, v bytea)', 'insert into t select g, case when g=1 then repeat(''a'',1998)::bytea else ''a'' end from generate_series(1,2000) g', analyze t]
+  target:
+    engine: mysql
+    sql: ['create table t (id int primary key, v blob)', 'insert into t select seq, if(seq=1, repeat(''a'',3000),''a'') from seq_1_to_2000', analyze table t]
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
+
+- id: chained-column-named-bucket
+  why: Chained column named bucket.
+  source:
+    engine: postgres
+    sql: ['create table t (id int primary key, _bucket int, line int, n int)', 'insert into t select g, 1,1,1 from generate_series(1,2000) g', analyze t]
+  target:
+    engine: mysql
+    sql: ['create table t (id int primary key, _bucket int, line int, n int)', 'insert into t select seq,1,1,if(seq=900,2,1) from seq_1_to_2000', analyze table t]
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1, source_rows: 2000}
+
+- id: zone-applies-on-the-last-day
+  why: Zone applies on the last day.
+  source:
+    engine: mysql
+    sql: [set sql_mode='', 'create table t (id int primary key, v datetime)', 'insert into t values (1, ''9999-12-31 00:00:00'')']
+  target:
+    engine: postgres
+    sql: ['create table t (id int primary key, v timestamptz)', 'insert into t values (1, ''9999-12-31 05:00:00+00'')']
+  source_settings: &id002 {timezone: America/New_York}
+  mapping:
+    key: [id]
+  expect: {status: pass_clean, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}
+
+- id: same-wall-clock-on-the-last-day-is-another-instant
+  why: Same wall clock on the last day is another instant.
+  source:
+    engine: postgres
+    sql: ['create table t (id int primary key, v timestamp)', 'insert into t values (1, ''9999-12-31 00:00:00''), (2, ''0500-01-01 00:00:00'')']
+  target:
+    engine: postgres
+    sql: ['create table t (id int primary key, v timestamptz)', 'insert into t values (1, ''9999-12-31 00:00:00+00''), (2, ''0500-01-01 00:00:00+00'')']
+  source_settings: *id002
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 2}
+
+- id: array-json-null-is-not-sql-null
+  why: Array json null is not sql null.
+  source:
+    engine: postgres
+    sql: ['create table t (id int primary key, v jsonb[])', 'insert into t values (1, array[''null''::jsonb])']
+  target:
+    engine: postgres
+    sql: ['create table t (id int primary key, v jsonb[])', 'insert into t values (1, array[null::jsonb])']
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
+
+- id: timetz-with-a-precision
+  why: Timetz with a precision.
+  source:
+    engine: postgres
+    sql: ['create table t (id int primary key, v timetz(3))', 'insert into t values (1, ''10:00+02'')']
+  target:
+    engine: postgres
+    sql: ['create table t (id int primary key, v timetz)', 'insert into t values (1, ''10:00+02'')']
+  mapping:
+    key: [id]
+  expect: {status: pass_clean, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}
+
+- id: sqlite-integer-key-against-padded-digits
+  why: Sqlite integer key against padded digits.
+  source:
+    engine: sqlite
+    sql: ['create table t (id int primary key, v int)', 'insert into t values (7, 1), (8, 1)']
+  target:
+    engine: postgres
+    sql: ['create table t (id text primary key, v int)', 'insert into t values (''007'', 2), (''8'', 2)']
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 2}
+
+- id: marked-text-is-not-a-float
+  why: Marked text is not a float.
+  source:
+    engine: sqlite
+    sql: ['create table t (id int primary key, v text)', 'insert into t values (1, ''~1e+20'')']
+  target:
+    engine: duckdb
+    sql: ['create table t (id int primary key, v double)', 'insert into t values (1, 1e20)']
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
+
+- id: mariadb-from-unixtime-keeps-its-zeros
+  why: Mariadb from unixtime keeps its zeros.
+  source:
+    engine: mysql
+    sql: ['create table t (id int, d decimal(6,2), n int, s text)', 'insert into t values (1,null,0,''2024-01-10 10:00:00'')']
+  target:
+    engine: duckdb
+    sql: ['create table t (id int,v timestamp)', 'insert into t values (1,''1970-01-01 00:00:10'')']
+  source_settings: {table: null, query: 'select id, from_unixtime(10e0+n) v from t'}
+  mapping:
+    key: [id]
+  expect: {status: pass_clean, missing_in_target: 0, missing_in_source: 0, changed_rows: 0}
+
+- id: mariadb-change-under-a-low-bit64-key
+  why: Mariadb change under a low bit64 key.
+  source:
+    engine: mysql
+    sql: ['create table t (id bit(64) primary key, v int)', 'insert into t values (1,1),(2,1),(3,1),(1000,1)']
+  target:
+    engine: mysql
+    sql: ['create table t (id bit(64) primary key, v int)', 'insert into t values (1,2),(2,1),(3,1),(1000,1)']
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
+
+- id: mariadb-change-under-year-2155
+  why: Mariadb change under year 2155.
+  source:
+    engine: mysql
+    sql: ['create table t (id year primary key, v int)', 'insert into t values (1901,1),(2001,1),(2002,1),(2155,1)']
+  target:
+    engine: mysql
+    sql: ['create table t (id year primary key, v int)', 'insert into t values (1901,1),(2001,1),(2002,1),(2155,2)']
+  mapping:
+    key: [id]
+  expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
