@@ -103,7 +103,8 @@ def test_cancel_kills_the_scan_and_restart_redoes_only_what_is_unfinished(site):
     assert [(each["id"], each["status"]) for each in site.runs(mapping="scan")] == [(run["id"], "fail_field")]
     assert site.ended(waiter["id"])["status"] == "pass_clean"
     tasks = site.tasks("scan", dag_run)
-    assert [tasks[task]["try_number"] for task in ("scan.readiness", "scan.proof", "others.sibling")] == [1, 2, 1]
+    tries = [tasks[task]["try_number"] for task in ("scan.readiness", "scan.proof", "others.sibling")]
+    assert tries == [1, 2, 1], site.task_errors("scan")
     assert tasks["publish"]["state"] == "upstream_failed"
     logged = site.api("GET", "eventLogs", dag_id="scan", event="reconcile.restart")["event_logs"]
     assert [entry["owner"] for entry in logged] == ["user", "user"]

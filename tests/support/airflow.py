@@ -119,6 +119,11 @@ class Airflow(LocalAirflow):
         logs = sorted((self.home / "logs" / f"dag_id={dag_id}").rglob("*.log"))
         return "\n".join(log.read_text() for log in logs)
 
+    def task_errors(self, dag_id):
+        """For the message of a failed assertion."""
+        lines = self.task_logs(dag_id).splitlines()
+        return "\n".join(line[:1500] for line in lines if '"level":"error"' in line or '"level":"critical"' in line)
+
     def clear(self, dag_id, dag_run_id, *task_ids, **options):
         """Clears these tasks, or all of them, as Airflow's own Clear button does."""
         body = {"dag_run_id": dag_run_id, "task_ids": task_ids or None, "dry_run": False, "only_failed": False}
