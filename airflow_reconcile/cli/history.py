@@ -11,12 +11,13 @@ from airflow_reconcile.cli.surroundings import open_store
 from airflow_reconcile.cli.terminal import print_table, say
 from airflow_reconcile.cli.verdicts import print_verdict, status_text
 from airflow_reconcile.lifecycle.context import Desk
+from airflow_reconcile.lifecycle.exports.auditor import earlier_exports
 from airflow_reconcile.lifecycle.settling import settle
 from airflow_reconcile.model.cards import Cards, ReadinessCard
 from airflow_reconcile.model.decisions import Decision
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.store import decisions, evidence, runs
+from airflow_reconcile.store import anomalies, decisions, evidence, repairs, runs
 from airflow_reconcile.store.browse import Reach, RunFilter
 from airflow_reconcile.store.browse import list_runs as page_of_runs
 
@@ -78,11 +79,17 @@ def show(arguments: Namespace) -> int:
             raise Refusal(Family.OTHER, f"The store has no run or mapping '{arguments.run}'; `runs` lists them.")
         cards, rows = runs.cards(db, run.id), evidence.read(db, run.id, limit=arguments.limit)
         decided = decisions.read(db, run.id, limit=_ALL_DECISIONS)
+        unusual, repaired = anomalies.of_run(db, run.id), repairs.of_run(db, run.id)
+        exports = earlier_exports(db, run.id)
     if arguments.json:
         parts = {
             "readiness": cards.readiness and cards.readiness.model_dump(mode="json", include={"trail", "tool_line"}),
             "decisions": [{**each.model_dump(mode="json"), "label": each.label} for each in decided],
             "evidence": [row.model_dump(mode="json") for row in rows],
+            "resources": cards.usage and cards.usage.model_dump(mode="json"),
+            "anomalies": [anomaly.to_json() for anomaly in unusual],
+            "repairs": [repair.to_json() for repair in repaired],
+            "exports": [entry.model_dump(mode="json", include={"at", "who", "facts"}) for entry in exports],
         }
         print_json({**run.to_json(), **parts})
         return 0
@@ -90,6 +97,12 @@ def show(arguments: Namespace) -> int:
     _print_facts(run, cards)
     if cards.readiness:
         _print_readiness(cards.readiness)
+    for anomaly in unusual:
+        say("  Anomaly: ", anomaly.sentence)
+    for repair in repaired:
+        say(f"  Repair {repair.id} ({repair.label}): {repair.summary}")
+    for entry in exports:
+        say(f"  Exported by {entry.who} at ", entry.at, f" UTC, manifest digest {entry.facts['digest']}")
     if decided:
         print_table(("UTC", "Decision", "Facts"), map(_decision_line, decided))
     return 0
@@ -106,6 +119,10 @@ def _print_facts(run: Run, cards: Cards) -> None:
     say("  Target: ", run.target_label, run.target_connection and f" on {run.target_connection}")
     if run.window_mode:
         say("  Window: ", run.window_mode, f", from {run.window_start or 'the start'} to {run.window_end or 'the end'}")
+    if usage := cards.usage:
+        metered = "".join(f", {amount:,.0f} {unit.replace('_', ' ')}" for unit, amount in usage.metered.items())
+        fetched = f"{usage.rows_fetched:,} rows and {usage.bytes_fetched:,} bytes fetched"
+        say(f"  Resources: {fetched}, {usage.database_seconds:,.1f} s of database time{metered}")
     if run.notes:
         say("  Notes: ", run.notes)
     for change in cards.schemas.changes if cards.schemas else ():

@@ -171,6 +171,9 @@ def _targets(scan: Scan, writer: type[Writer]) -> str:
 
 def _to_write(local: LocalSql, source: Cell, target: Cell) -> str:
     """The source's value, as canonical text of the target's kind and in its zone."""
+    if source.kind in FLOATS and target.kind is Kind.TEXT:  # 1e308 in plain digits would outgrow most columns
+        digits = local.own_text(source)
+        return f"case when length({digits}) > 24 then cast(cast({digits} as double) as varchar) else {digits} end"
     text = _unrelaxed(local, source)
     if target.empty_is_null and target.kind in TEXTUAL and not target.column.nullable:
         return f"coalesce({text}, '')"

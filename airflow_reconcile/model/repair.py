@@ -119,7 +119,7 @@ class Repair(Record):
             self.extra_kept and f"Rows that only the target has, which stay since {why_kept}: {self.extra_kept:,}.",
             self.already_equal and f"Already equal: {self.already_equal:,}.",
             self.handed_over_at and "The keys were handed to the replication tool.",
-            (verified and self.planned.total and not self.by_hook) and f"Written: {self.written}.",
+            (self.written.total or self.skipped) and f"Written: {self.written}.",
             self.skipped and f"Left alone, having changed or having another row in the way: {self.skipped:,}.",
             verified and f"Still different: {self.still_different:,}.",
             *self.destination.notes,

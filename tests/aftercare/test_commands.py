@@ -27,6 +27,9 @@ def test_repair_plans_by_default_then_applies_and_verifies(cli, file, orders, ho
     assert cli("repair", file, "--apply", "--plan", applied.object["id"]).code == 2
     assert cli("repair", file, "--apply", "--delete-extra").code == 0
     assert orders.target.run("select * from t") == orders.source.run("select * from t")
+    assert [each["state"] for each in cli("show", applied.object["run_id"], "--json").object["repairs"]] == [
+        "incomplete"
+    ]
     assert [cli(*command).code for command in (["issues"], ["run", file], ["repair", file])] == [0, 0, 0]
 
 
@@ -48,6 +51,7 @@ def test_export_verify_and_diagnostics(cli, file, home):
     made = cli("export", "orders", "--json").object
     path = home / f"reconcile-{run['id']}.zip"
     assert cli("verify", path, "--digest", made["digest"]).code == 0
+    assert made["digest"] in cli("show", "orders").out
     assert "already exists" in cli("export", run["id"]).err
     zipfile.ZipFile(path).extractall(home / "unpacked")
     (home / "unpacked/evidence.csv").write_text("nothing differs")

@@ -76,3 +76,54 @@ def test_conformance_case(workshop, case):
         repair = shop.repair()
         assert repair.state == "repaired", (repair.summary, repair.detail)
         assert shop.run().clean
+
+
+ODD_TYPES = {
+    "postgres": {
+        "int[]": "'[2:3]={1,null}'",
+        "text[]": """'{{"a b",null},{"\\"",""}}'""",
+        "interval": "'-1 year 3 days -00:00:01.5'",
+        "timestamptz": "'0044-03-15 10:00+00 BC'",
+        "date": "'infinity'",
+        "float8": "'NaN'",
+        "char(4)": "'a'",
+        "inet": "'10.0.0.1/8'",
+        "money": "12.5",
+        "bit(1)": "b'1'",
+    },
+    "mysql": {
+        "bit(9)": "257",
+        "year": "2024",
+        "set('a', 'b')": "'a,b'",
+        "time(2)": "'-838:00:00.5'",
+        "datetime": "'0000-00-00'",
+        "timestamp(3) null": "'2024-03-31 01:30:00.1'",
+        "float": "1234567",
+        "bigint unsigned": "18446744073709551615",
+        "point": "point(1, 2)",
+    },
+    "duckdb": {
+        "struct(a int[], b date)": "{a: [1, null], b: '2024-01-01'}",
+        "map(varchar, double)": "map {'a': 0.1}",
+        "interval": "interval '-13 months 3 days -1.5 seconds'",
+        "timestamp": "'0044-03-15 (BC) 10:00:00'",
+        "timestamp_ns": "'2024-01-01 00:00:00.123456789'",
+        "enum('a', 'b')": "'b'",
+        "varchar": "'a' || chr(0)",
+        "float": "'-inf'",
+    },
+    "sqlite": {"blob": "'\\x00'", "text": "x'00'", "numeric": "9e999", "real": "0.1", "int": "'a' || char(0) || 'b'"},
+}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_engines_own_types_under_odd_names(workshop, engine):
+    shop, mark = workshop(engine), "`" if engine == "mysql" else '"'
+    columns = [f"{mark}it's {mark * 2}%s {{{n}}}{mark} {kind}" for n, kind in enumerate(ODD_TYPES[engine])]
+    values, nulls = ", ".join(ODD_TYPES[engine].values()), ", ".join(["null"] * len(columns))
+    shop.both(f"create table t (id int primary key, {', '.join(columns)})")
+    shop.source.run(f"insert into t values (1, {values}), (2, {values}), (3, {nulls})")
+    shop.target.run(f"insert into t values (2, {nulls}), (3, {values}), (4, {values})")
+    repair = shop.repair()
+    assert (repair.state, repair.written.total) == ("repaired", 4), (repair.summary, repair.detail)
+    assert dump(shop.target) == dump(shop.source)

@@ -215,9 +215,12 @@ class Writer:
         ]
         return " and ".join(filter(None, conditions))
 
+    def _any_staged(self, kind: Mismatch) -> bool:
+        return bool(self.rows(f"select 1 from {STAGE} where {KIND} = '{kind}' limit 1"))
+
     def _matching(self, kind: Mismatch) -> list[int]:
         """A staged row's number, once for each row of the target that it matches. Those rows stay locked."""
-        if not self.rows(f"select 1 from {STAGE} where {KIND} = '{kind}' limit 1"):
+        if not self._any_staged(kind):
             return []
         select = f"select {NUMBER} from {STAGE}, {self.table} where {self._match(kind)}{self.row_locks}"
         return [number for (number,) in self.rows(select)]
@@ -232,9 +235,9 @@ class Writer:
         kind = Mismatch.MISSING_IN_TARGET
         if arrived := self._matching(kind):
             self.run(f"delete from {STAGE} where {NUMBER} in ({', '.join(map(str, arrived))})")
-        select = f"select {', '.join(map(staged, cells))} from {STAGE} where {KIND} = '{kind}' order by {NUMBER}"
-        if not self.rows(f"{select} limit 1"):
+        if not self._any_staged(kind):
             return 0
+        select = f"select {', '.join(map(staged, cells))} from {STAGE} where {KIND} = '{kind}' order by {NUMBER}"
         inserted = self.insert(", ".join(cell.sql for cell in cells.values()), select)
         if len(self._matching(kind)) < inserted:  # so every repair would insert them once more
             raise rolled_back("Inserted rows fell outside the target's filter, or were given another key")

@@ -99,7 +99,9 @@ class SqliteWriter(Writer):
         return f"{cell.sql} is {other}"
 
     def delete(self, match: str) -> int:
-        return self.run(f"delete from {self.table} where exists (select 1 from {STAGE} where {match})")
+        key = self.target.keys[0].sql  # or every row of the table would be spelled out
+        near = f"({key} in (select {staged(0)} from {STAGE}) or {key} is null)"
+        return self.run(f"delete from {self.table} where {near} and exists (select 1 from {STAGE} where {match})")
 
     # OR ABORT overrides a constraint's own ON CONFLICT REPLACE, which would delete the row in the way.
 

@@ -107,8 +107,9 @@ def _by_writing(bench: Workbench, run: Run, repair: Repair) -> Progress:
             return Progress(repair)
         _note(ctx, repair, state=RepairState.APPLYING)
         changes = _changes(ctx, repair)
-        written = _write(bench, repair, [change for change in changes if change.kind])
-        _note(ctx, repair, written=written, skipped=repair.planned.total - written.total)
+        if not repair.written.total:  # else it was cut off while comparing again
+            written = _write(bench, repair, [change for change in changes if change.kind])
+            _note(ctx, repair, written=written, skipped=repair.planned.total - written.total)
         return Progress(_conclude(ctx, run, repair, changes, _differing(bench, changes)))
 
 
