@@ -67,6 +67,21 @@ def check_drift(mapping: TableMapping, baseline: Types, schemas: Schemas, key: I
     return SchemaCard(changes=tuple(changes), left_out=tuple(sorted(left_out)), unverified=unverified_sides(schemas))
 
 
+def with_lost_newcomers(baseline: Types, under_review: Iterable[SchemaChange], live: Types) -> Types:
+    """A new column is compared before anyone accepts it, so dropping or retyping it is drift like any other."""
+    compared = [
+        change
+        for change in under_review
+        if (change.change, change.effect) == ("added", "compared") and change.side in baseline and change.side in live
+    ]
+    if all(live[change.side].get(change.column) == change.new_type for change in compared):
+        return baseline
+    return {
+        role: types | {change.column: change.new_type or "" for change in compared if change.side == role}
+        for role, types in baseline.items()
+    }
+
+
 Change = Literal["added", "dropped", "retyped"]
 Effect = Literal["compared", "not_compared", "left_out", "halts", "none"]
 

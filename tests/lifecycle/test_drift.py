@@ -181,3 +181,16 @@ def test_two_current_rows_violate_the_invariant(bench, history):
 
     assert run.display.headline == "SCD invariant violated"
     assert bench.cards(run).schemas.scd_violations["target.one_current_row"] == 1
+
+
+@pytest.mark.parametrize("change", ["drop column tax", "alter column tax type numeric"])
+def test_a_new_column_that_was_compared_cannot_take_its_issues_away_with_it(bench, change):
+    bench.run()
+    bench.both("alter table {} add column tax integer default 1")
+    bench.sql("update target set tax = 2 where id = 1")
+    assert bench.run().status == "fail_field"
+
+    bench.sql(f"alter table target {change}")
+
+    assert [bench.shown(), bench.shown()] == ["Schema drift · Not compared"] * 2
+    assert bench.keys() == [1]

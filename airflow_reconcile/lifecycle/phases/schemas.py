@@ -15,10 +15,14 @@ from airflow_reconcile.store import mappings, runs, tables
 
 
 def look_for_drift(work: Work) -> SchemaCard:
-    with work.ctx.store.read() as db:
+    live = _live(work)
+    with work.write() as db:
         state = mappings.state(db, work.run.mapping)
-    key = state.pairing.key if state.pairing else ()
-    card = drift.check_drift(work.mapping, _baseline(work, state), _live(work), key)
+        stored = _baseline(work, state)
+        baseline = drift.with_lost_newcomers(stored, state.schema_changes or (), drift.verified_types(live))
+        if baseline != stored:
+            mappings.save(db, state.name, baseline=earlier(state.baseline).model_copy(update={"types": baseline}))
+    card = drift.check_drift(work.mapping, baseline, live, state.pairing.key if state.pairing else ())
     return drift.without_new_columns(card, _incomparable_newcomers(work, card))
 
 
