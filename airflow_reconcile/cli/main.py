@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from airflow_reconcile import __version__
 from airflow_reconcile.cli.commands import COMMANDS
-from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError
+from airflow_reconcile.model.errors import Cancelled, ReconcileError
 
 _EXIT_CODES = """exit codes:
   0  nothing wrong
@@ -71,14 +71,14 @@ def _run(arguments: argparse.Namespace) -> int:
     module, function = arguments.handler.split(":")
     try:
         return int(getattr(import_module(f"{__package__}.{module}"), function)(arguments))
-    except ReconcileError as error:
-        failure = error
     except KeyboardInterrupt:
-        failure = Cancelled("Interrupted.")
+        failure: ReconcileError = Cancelled("Interrupted.")
     except BrokenPipeError:
         raise
     except Exception as error:
-        failure = Fault(Category.UNEXPECTED, f"Unexpected {type(error).__name__}: {error}")
+        from airflow_reconcile.lifecycle.failures import as_ours
+
+        failure = as_ours(error)
     from airflow_reconcile.cli.reports import report_failure
 
     failure.message = _without_passwords(failure.message)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from airflow_reconcile.model.errors import Cancelled, Family, Fault, ReconcileError, Refusal
+from airflow_reconcile.lifecycle.failures import ending_for
+from airflow_reconcile.model.errors import Family, ReconcileError, Refusal
 from airflow_reconcile.model.schema_mapping import describe
-from airflow_reconcile.model.status import HINTS, Status, Summary
+from airflow_reconcile.model.status import HINTS, Summary
 
 if TYPE_CHECKING:
     from airflow_reconcile.model.issues import Evidence
@@ -31,22 +32,11 @@ def checking_arguments() -> Iterator[None]:
         raise Refusal(Family.OTHER, describe(error)) from None
 
 
-def _summary(error: ReconcileError, mapping: str = "") -> Summary:
-    reason: str | None
-    if isinstance(error, Fault):
-        status, reason = Status.SYSTEM_ERROR, error.category
-    elif isinstance(error, Cancelled):
-        status, reason = Status.CANCELLED, None
-    else:
-        status, reason = Status.CONFIG_ERROR, error.family if isinstance(error, Refusal) else Family.OTHER
-    return Summary(id="", mapping=mapping, status=status, reason=reason, message=error.message, detail=error.detail)
-
-
 def report_failure(error: ReconcileError, *, as_json: bool, mapping: str = "") -> int:
     """Tells of an error that no recorded run holds, and returns the exit code."""
     from airflow_reconcile.cli.terminal import printable
 
-    summary = _summary(error, mapping)
+    summary = Summary(id="", mapping=mapping, **ending_for(error))
     if as_json:
         print_json({**summary.to_json(), "id": None, "mapping": mapping or None})
     lines = (f"{mapping or 'error'}: {error.message}", error.detail, HINTS.get(summary.reason))

@@ -24,15 +24,15 @@ def as_ours(error: Exception) -> ReconcileError:
     return Fault(Category.UNEXPECTED, message, "\n".join(places))
 
 
-def ending_for(error: ReconcileError, mapping: TableMapping) -> dict[str, Any]:
+def ending_for(error: ReconcileError, mapping: TableMapping | None = None) -> dict[str, Any]:
     """The fields of a run that ends in this error."""
     # A driver's own words may quote any cell. Sample keys are safe, since a key is never masked.
     only_keys = isinstance(error, Refusal) and error.family is Family.DUPLICATE_KEYS
-    hides_values = bool(mapping.mask) or mapping.evidence == "keys"
+    hides_values = mapping is not None and (bool(mapping.mask) or mapping.evidence == "keys")
     words = {"message": error.message, "detail": error.detail if only_keys or not hides_values else None}
-    if isinstance(error, Refusal):
-        return {"status": Status.CONFIG_ERROR, "reason": error.family, **words}
+    if isinstance(error, Fault):
+        return {"status": Status.SYSTEM_ERROR, "reason": error.category, **words}
     if isinstance(error, Cancelled):
         return {"status": Status.CANCELLED, **words}
-    category = error.category if isinstance(error, Fault) else Category.UNEXPECTED
-    return {"status": Status.SYSTEM_ERROR, "reason": category, **words}
+    family = error.family if isinstance(error, Refusal) else Family.OTHER
+    return {"status": Status.CONFIG_ERROR, "reason": family, **words}

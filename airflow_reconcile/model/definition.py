@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any
 
 from airflow_reconcile.model.mapping import TableMapping
@@ -26,9 +27,11 @@ def _hide(secret: str) -> str:
 
 def redact_url(url: str) -> str:
     """Hides literal passwords and tokens. `${VARIABLE}` stays."""
-    for pattern in _IN_URL:
-        url = pattern.sub(lambda match: match[1] + _hide(match[2]), url)
-    return url
+    # Each pattern reads the original: a password that holds "@" or "&" can look like the other's separator.
+    matches = [match for pattern in _IN_URL for match in pattern.finditer(url) if _hide(match[2]) == HIDDEN]
+    secret = {index for match in matches for index in range(*match.span(2))}
+    runs = groupby(enumerate(url), key=lambda letter: letter[0] in secret)
+    return "".join(HIDDEN if hidden else "".join(letter for _, letter in letters) for hidden, letters in runs)
 
 
 def _redact(value: Any, name: str = "", in_options: bool = False) -> Any:
@@ -53,7 +56,7 @@ def digest(value: Any) -> str:
 
 def connection_of(side: Table) -> str | None:
     """Names the database, whichever user signs in to it."""
-    return side.conn_id or (side.url and re.sub(r"(?s)(?<=://)(?!/).*@", "", side.url).partition("?")[0])
+    return side.conn_id or (side.url and re.sub(r"(?s)(?<=://)(?!/).*@", "", redact_url(side.url)).partition("?")[0])
 
 
 def label_of(side: Table) -> str:

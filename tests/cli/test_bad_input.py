@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from airflow_reconcile.cli.main import main
 from tests.support.servers import PASSWORD, free_port, wait_until
 
 on_servers = pytest.mark.parametrize("orders", ["postgres", "mysql"], indirect=True)
@@ -104,3 +105,15 @@ def test_a_store_that_cannot_be_opened(cli, orders, home):
 def test_a_bug_is_a_system_error(cli, orders, mocker):
     mocker.patch("airflow_reconcile.cli.running.definitions", side_effect=OSError(f"x://u:{PASSWORD}@host"))
     assert ending(cli("run", orders.file(), "--json")) == (4, "system_error", "unexpected")
+
+
+def test_the_words_of_an_unforeseen_error_are_not_printed(monkeypatch, capsys):
+    def fail(_):
+        raise ValueError("a cell's value")
+
+    monkeypatch.setattr("airflow_reconcile.cli.comparing.compare", fail)
+
+    assert main(["compare", "a.csv", "b.csv", "--json"]) == 4
+    printed = "".join(capsys.readouterr())
+    assert "ValueError" in printed
+    assert "a cell's value" not in printed

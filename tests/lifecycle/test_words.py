@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from airflow_reconcile import TableMapping
+from airflow_reconcile import Table, TableMapping
 from airflow_reconcile.model.definition import connection_of, definition, redact_url, signature
 from airflow_reconcile.model.results import Counts
 from airflow_reconcile.model.status import VERDICTS, WORDING, Overlay, Status, Summary, gate
@@ -76,3 +76,13 @@ def test_the_manual_explains_every_status():
     manual = (Path(__file__).parents[2] / "docs" / "statuses.md").read_text()
 
     assert [name for name in WORDING if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("server", ["db", "u@db", "db:5432"])
+def test_no_part_of_a_password_that_holds_an_at_sign_is_kept(server):
+    side = Table("t", url=f"postgresql://{server}/shop?password=head@tail")
+
+    kept = f"{redact_url(side.url)} {connection_of(side)}"
+
+    assert "head" not in kept
+    assert "tail" not in kept
