@@ -35,9 +35,9 @@ class WindowCard(Record):
     cause: WindowCause
     watermark_before: str | None = None
     watermark_after: str | None = None
-    signature: str  # of the definition and the paired columns
+    signature: str  # of the definition and the paired columns; then, after a space, of the databases
     planned_at: datetime
-    supersedes: bool = False  # the signature changed, so this run's verdict replaces the old issues
+    supersedes: bool = False  # the definition or columns changed, so this run's verdict replaces the old issues
 
 
 class SchemaChange(Record):

@@ -93,7 +93,17 @@ def judge_keyless(suspect: Suspect, reading: Difference | None) -> Suspect:
     """A keyless row has no versions: it is in surplus on the same side again, or it was in flight."""
     if reading is None or reading.kind != suspect.row.kind:
         return suspect.ends(AGREED)
-    return Suspect(suspect.row._replace(copies=min(reading.copies, suspect.row.copies)), OPEN)
+    fewer = reading if reading.copies < suspect.row.copies else suspect.row
+    return suspect._replace(row=fewer, fate=OPEN)
+
+
+def with_copies(row: Difference) -> Difference:
+    """A keyless row whose digests change with its number of surplus copies, as an acceptance must."""
+    version = f"{row.copies} copies"
+    surplus_in_source = row.kind == Mismatch.MISSING_IN_TARGET
+    return row._replace(
+        source_digest=version if surplus_in_source else None, target_digest=None if surplus_in_source else version
+    )
 
 
 class Tally:

@@ -42,8 +42,12 @@ class Findings:
         return self._count(IN_FLIGHT)
 
     @property
+    def open(self) -> int:
+        return self._count(OPEN)
+
+    @property
     def new_issues(self) -> int:
-        return self._count(OPEN) - self.fates[OPEN, OPEN]
+        return self.open - self.fates[OPEN, OPEN]
 
     @property
     def prior(self) -> PriorIssues:

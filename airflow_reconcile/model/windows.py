@@ -22,6 +22,19 @@ def _value(text: str) -> Any:
     return to_value(text)
 
 
+def holds(window: Window | None, watermark: str | None) -> bool:
+    """Whether a row with this watermark is surely between the window's bounds."""
+    if window is None or watermark is None:
+        return window is None or window.include_null
+    try:
+        value = _value(watermark)
+        from_start = window.start is None or _value(window.start) <= value
+        end = window.end and _value(window.end)
+        return from_start and (end is None or value < end or (window.include_end and value == end))
+    except (ValueError, TypeError, InvalidOperation):  # such as infinity
+        return False
+
+
 def mode_asked(mapping: TableMapping, request: Request) -> WindowMode:
     return request.parameters.window or mapping.window
 
@@ -79,7 +92,7 @@ class Situation:
     request: Request
     scope: Scope
     noted: ReadinessCard
-    changed: bool  # the mapping is not the one that the scope's issues and watermark come from
+    changed: bool  # the scope's watermark comes from another mapping, or from other databases
     watermark_is_time: bool
     now: datetime
 

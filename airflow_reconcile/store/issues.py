@@ -39,6 +39,15 @@ def standing(db: Connection, run: Run, states: Sequence[IssueState] = STANDING) 
     return dict(iter(db.execute(query.execution_options(yield_per=_IDS_AT_ONCE))))
 
 
+def any_standing(db: Connection, run: Run) -> bool:
+    return bool(db.scalar(select(select(issues).where(_in_scope(run.mapping, run.scope, *STANDING)).exists())))
+
+
+def never_accepted(db: Connection, run: Run) -> set[int]:
+    query = select(_issue.id).where(_in_scope(run.mapping, run.scope, IssueState.OPEN), _issue.accepted_by.is_(None))
+    return set(db.scalars(query))
+
+
 def priors(db: Connection, ids: Sequence[int]) -> dict[str, Prior]:
     query = select(_issue.key, *(_issue[name] for name in Prior._fields))
     return {row[0]: Prior._make(row[1:]) for batch in _batches(ids) for row in db.execute(query.where(batch)).all()}

@@ -290,3 +290,13 @@ def test_a_one_off_comparison_does_not_load_the_store(tmp_path):
     )
 
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "pass_clean False\n"
+
+
+@pytest.mark.parametrize("watermark", ["at", None])
+def test_an_issue_that_falls_past_the_limit_is_counted_once(bench, watermark):
+    bench.damage(1, 2, 3, 4)
+    bench.run(bench.mapping(watermark=watermark))
+
+    run = bench.run(bench.mapping(watermark=watermark, issue_limit=2), parameters=FULL)
+
+    assert (run.counts.changed_rows, run.open_issues) == (4, 4)

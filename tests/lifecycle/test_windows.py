@@ -296,3 +296,25 @@ def test_soft_deleted_rows_are_absent_in_every_phase(bench):
     bench.sql("update target set gone = true where id = 1")
 
     assert bench.shown(mapping) == "No new data · Issues resolved"
+
+
+def test_a_url_that_is_pointed_at_another_database_is_compared_in_full(bench, postgres_server, monkeypatch):
+    other = postgres_server.create_database()
+    other.run("create table target (id integer primary key, amount integer, note text, at timestamp)")
+    for key, amount, note, at in bench.sql("select * from source"):
+        other.run(f"insert into target values ({key}, {amount + (key == 1)}, '{note}', '{at}')")
+    mapping = bench.mapping(target={"url": "${TARGET_URL}"})
+    monkeypatch.setenv("TARGET_URL", bench.database.url)
+    assert bench.run(mapping).clean
+
+    monkeypatch.setenv("TARGET_URL", other.url)
+    run = bench.run(mapping)
+
+    assert (run.status, bench.keys(), bench.cards(run).window.supersedes) == ("fail_field", [1], False)
+
+
+def test_a_missing_table_is_named_by_the_hold_of_a_mapping_with_a_watermark(bench):
+    run = bench.run(bench.mapping(target={"table": "odrers"}))
+
+    assert (run.status, run.reason, bench.waits) == ("readiness_error", "configuration_issue", [])
+    assert "odrers" in run.message

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import ROLES, Difference, Proof
+from airflow_reconcile.model.results import ROLES, Difference, Mismatch, Proof
 from airflow_reconcile.model.suspects import (
     OPEN,
     PENDING,
@@ -20,15 +20,17 @@ from airflow_reconcile.model.suspects import (
     add_counts,
     fixed_suspect,
     known_suspect,
+    with_copies,
 )
-from airflow_reconcile.model.windows import MOVING_MODES, mode_asked
+from airflow_reconcile.model.windows import MOVING_MODES, holds, mode_asked, still_open
 from airflow_reconcile.readiness.positions import note_position
-from airflow_reconcile.store import issues, runs, suspects
+from airflow_reconcile.store import issues, mappings, runs, suspects
 
 if TYPE_CHECKING:
+    from airflow_reconcile.comparison.findings import Diff
     from airflow_reconcile.comparison.session import Comparison
 
-CHUNK_KEYS = 50_000
+CHUNK_KEYS = 20_000  # fewer would save memory, but each chunk's recheck may scan a table
 _PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
 Item = TypeVar("Item")
 
@@ -50,7 +52,7 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         standing = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
     found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
     listed, fates = Tally(), Counter[tuple[str, bool]]()
-    for number, chunk in enumerate(chain(_in_window(work, rows, standing), _left_over(work, standing))):
+    for number, chunk in enumerate(chain(_in_window(work, rows, standing), _left_over(work, standing, found))):
         if found.keys_truncated:
             listed.add(suspect.row for suspect in chunk if suspect.in_window)
         if all(map(work.comparison.is_static, ROLES)):  # nothing is in flight between two files
@@ -81,7 +83,12 @@ def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterato
         return DiffCard(counts=work.run.counts, column_counts={}), iter(())
     limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
     diff = work.comparison.diff(earlier(work.cards.plan), proof, limit)
-    return DiffCard.model_validate(diff, from_attributes=True), chain.from_iterable(diff.batches())
+    return DiffCard.model_validate(diff, from_attributes=True), rows_of(work, diff)
+
+
+def rows_of(work: Work, diff: Diff) -> Iterator[Difference]:
+    rows = chain.from_iterable(diff.batches())
+    return rows if earlier(work.cards.pairing).key else map(with_copies, rows)
 
 
 def _in_window(work: Work, rows: Iterable[Difference], standing: dict[str, int]) -> Iterator[list[Suspect]]:
@@ -91,14 +98,40 @@ def _in_window(work: Work, rows: Iterable[Difference], standing: dict[str, int])
         yield [known_suspect(row, priors[row.key], True) if row.key in priors else Suspect(row) for row in chunk]
 
 
-def _left_over(work: Work, standing: dict[str, int]) -> Iterator[list[Suspect]]:
-    for ids in _chunks(standing.values()):
+def _left_over(work: Work, standing: dict[str, int], found: DiffCard) -> Iterator[list[Suspect]]:
+    keyed = bool(earlier(work.cards.pairing).key)
+    for ids in _chunks(standing.values() if keyed else _cleared_keyless(work, standing.values(), found)):
         priors = _priors(work, ids)
-        differing = read_again(work.comparison, list(priors))
+        differing = read_again(work.comparison, list(priors)) if keyed else {}
         yield [
-            known_suspect(differing[key], prior, False) if key in differing else fixed_suspect(key, prior)
+            known_suspect(row, prior, _counted_unlisted(work, found, row, prior))
+            if (row := differing.get(key))
+            else fixed_suspect(key, prior)
             for key, prior in priors.items()
         ]
+
+
+def _cleared_keyless(work: Work, unmet: Iterable[int], found: DiffCard) -> Iterable[int]:
+    """A keyless row cannot be looked up, so its issue stays as it is unless the diff would have listed it."""
+    window, mode = earlier(work.cards.plan).window, earlier(work.cards.window).mode
+    if found.keys_truncated or not found.complete:
+        return ()
+    if window is None or window.start is None or mode == "data_interval":
+        return unmet
+    with work.ctx.store.read() as db:
+        open_window = mappings.scope(db, work.run.mapping, work.run.scope).open_window
+        if open_window is None or still_open(open_window, mode, window):
+            return ()
+        return issues.never_accepted(db, work.run).intersection(unmet)  # an accepted one lets its window close
+
+
+def _counted_unlisted(work: Work, found: DiffCard, row: Difference, prior: Prior) -> bool:
+    """Whether the diff surely counted this key past `issue_limit`: it is in the window, and has not changed."""
+    if not (found.keys_truncated and found.complete):
+        return False
+    watermark = row.target_watermark if row.kind == Mismatch.MISSING_IN_SOURCE else row.source_watermark
+    unchanged = (row.source_digest, row.target_digest) == (prior.source_digest, prior.target_digest)
+    return unchanged and holds(earlier(work.cards.plan).window, watermark)
 
 
 def _priors(work: Work, ids: list[int]) -> dict[str, Prior]:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection
 
+from airflow_reconcile.engines.endpoint import locate
 from airflow_reconcile.lifecycle.phases.missing_target import report_missing_target
 from airflow_reconcile.lifecycle.phases.schemas import halt_if_due, look_for_drift, pair_columns
 from airflow_reconcile.lifecycle.work import Work, earlier
@@ -9,7 +10,7 @@ from airflow_reconcile.model import windows
 from airflow_reconcile.model.cards import WindowCard
 from airflow_reconcile.model.definition import digest
 from airflow_reconcile.model.results import Pairing, Plan
-from airflow_reconcile.store import mappings
+from airflow_reconcile.store import issues, mappings
 
 
 def plan_run(work: Work) -> None:
@@ -27,11 +28,15 @@ def plan_run(work: Work) -> None:
 def _choose_window(work: Work, pairing: Pairing) -> tuple[windows.Choice, WindowCard]:
     with work.ctx.store.read() as db:
         scope = mappings.scope(db, work.run.mapping, work.run.scope)
+        if not pairing.key and issues.any_standing(db, work.run):  # only the delete guard can find those rows again
+            scope = scope.model_copy(update={"last_guard_at": None})
     columns = sorted(
         (column.source, column.target, column.source_type, column.target_type) for column in pairing.columns
     )
-    signature = digest([earlier(work.cards.definition).signature, pairing.key, columns])
+    rules = digest([earlier(work.cards.definition).signature, pairing.key, columns])
+    signature = f"{rules} {_databases(work)}"
     changed = scope.signature not in (None, signature)
+    edited = changed and not earlier(scope.signature).startswith(rules)
     is_time = bool(work.mapping.watermark) and work.comparison.watermark_is_time()
     windows.check_kind(windows.fixed_window(work.mapping, work.run), is_time)
     noted, now = earlier(work.cards.readiness), work.ctx.clock()
@@ -40,8 +45,15 @@ def _choose_window(work: Work, pairing: Pairing) -> tuple[windows.Choice, Window
     after = (noted.source_watermark or before) if choice.mode in windows.MOVING_MODES else before
     marks = {"watermark_before": before, "watermark_after": after}
     return choice, WindowCard(
-        mode=choice.mode, cause=choice.cause, signature=signature, supersedes=changed, planned_at=now, **marks
+        mode=choice.mode, cause=choice.cause, signature=signature, supersedes=edited, planned_at=now, **marks
     )
+
+
+def _databases(work: Work) -> str:
+    """A connection or a `${VARIABLE}` can be pointed elsewhere, and what was proved of one database ends there."""
+    sides = [side for side in (work.mapping.source, work.mapping.target) if not side.path]
+    endpoints = [locate(side.conn_id, side.url, work.ctx.resolver) for side in sides]
+    return digest([(endpoint.host, endpoint.port, endpoint.database) for endpoint in endpoints])
 
 
 def _record_plan(work: Work, db: Connection, choice: windows.Choice, plan: Plan) -> None:

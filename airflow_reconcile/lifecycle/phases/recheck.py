@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 
-from airflow_reconcile.lifecycle.phases.diff import collect, position_now, read_again
+from airflow_reconcile.lifecycle.phases.diff import collect, position_now, read_again, rows_of
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
 from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
-from airflow_reconcile.model.results import ROLES
+from airflow_reconcile.model.results import ROLES, Difference
 from airflow_reconcile.model.status import Status
 from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, judge, judge_keyless
 from airflow_reconcile.model.windows import too_new
@@ -74,11 +74,14 @@ def _read_round(work: Work, card: RecheckCard) -> None:
         work.keep(db, recheck=card.model_copy(update={"read_at": None}))
         chunks = suspects.chunks(db, work.run.id)
     last_round = card.rounds + 1 >= MAX_ROUNDS or not work.mapping.recheck.settle
-    judge_all = _by_key(work, last_round) if earlier(work.cards.pairing).key else _by_window(work)
+    keyless = None if earlier(work.cards.pairing).key else _WindowReading(work)
+    judge_all = keyless.judge_all if keyless else _by_key(work, last_round)
     fates = Counter[tuple[str, bool]]()
     for number in chunks:
         with work.ctx.store.read() as db:
             chunk = suspects.read(db, work.run.id, number)
+        if keyless:
+            keyless.meet(chunk)
         if not (pending := [suspect for suspect in chunk if suspect.fate == PENDING]):
             continue
         judged = judge_all(pending)
@@ -86,6 +89,10 @@ def _read_round(work: Work, card: RecheckCard) -> None:
         kept = [suspect for suspect in judged if suspect.fate != AGREED or suspect.prior]
         with work.write() as db:
             suspects.save(db, work.run.id, number, [suspect for suspect in chunk if suspect.fate != PENDING] + kept)
+    if keyless and not (card.standing or fates[OPEN, True]) and (new := keyless.new_suspects(last_round)):
+        fates.update((suspect.fate, True) for suspect in new)
+        with work.write() as db:
+            suspects.save(db, work.run.id, max(chunks) + 1, new)
     _record_round(work, card, fates)
 
 
@@ -107,18 +114,29 @@ def _allow_for_loader(work: Work, suspect: Suspect) -> Suspect:
     return suspect.ends(IN_FLIGHT) if too_new(row.source_watermark, due, work.ctx.clock()) else suspect
 
 
-def _by_window(work: Work) -> Judge:
+class _WindowReading:
     """A keyless row cannot be looked up, so the whole window is read again."""
-    plan = earlier(work.cards.plan)
-    proof = work.comparison.prove(plan)
-    if proof.matches:
-        return lambda pending: [suspect.ends(AGREED) for suspect in pending]
-    diff = work.comparison.diff(plan, proof)
-    readings = {row.key: row for batch in diff.batches() for row in batch}
-    return lambda pending: [
-        judge_keyless(suspect, readings.get(suspect.row.key, suspect.row if diff.keys_truncated else None))
-        for suspect in pending
-    ]
+
+    def __init__(self, work: Work) -> None:
+        plan = earlier(work.cards.plan)
+        diff = work.comparison.diff(plan, work.comparison.prove(plan))
+        self._truncated = diff.keys_truncated
+        self._rows: dict[str, Difference] = {row.key: row for row in rows_of(work, diff)}
+        self._unmet = set(self._rows)
+
+    def judge_all(self, pending: list[Suspect]) -> list[Suspect]:
+        return [
+            judge_keyless(suspect, self._rows.get(suspect.row.key, suspect.row if self._truncated else None))
+            for suspect in pending
+        ]
+
+    def meet(self, chunk: list[Suspect]) -> None:
+        self._unmet.difference_update(suspect.row.key for suspect in chunk if suspect.fate != AGREED)
+
+    def new_suspects(self, last_round: bool) -> list[Suspect]:
+        """A suspect that has gone may not have arrived: it may have changed into one of these."""
+        fate = IN_FLIGHT if last_round else PENDING
+        return [Suspect(row, fate) for key, row in self._rows.items() if key in self._unmet]
 
 
 def _record_round(work: Work, card: RecheckCard, fates: Counter[tuple[str, bool]]) -> None:

@@ -23,7 +23,7 @@ def give_verdict(work: Work) -> None:
     with work.write() as db:
         _activate_issues(work, db, altered_chunks)
         evidence.save(db, work.run.id, findings.evidence)
-        window_open = _move_scope(work, db, counts)
+        window_open = _move_scope(work, db, counts, findings)
         open_issues = issues.recount(db, work.run.mapping, work.run.scope)
         _record(work, db, findings, window_open)
         work.end(
@@ -57,9 +57,8 @@ def _stage(work: Work) -> tuple[Findings, list[int]]:
         findings.add(chunk)
         if any(suspect.prior and suspect.alters_prior for suspect in chunk):
             altered_chunks.append(number)
-        if earlier(work.cards.pairing).key:
-            with work.write() as db:
-                issues.stage(db, work.run, (suspect for suspect in chunk if not suspect.prior))
+        with work.write() as db:
+            issues.stage(db, work.run, (suspect for suspect in chunk if not suspect.prior))
     return findings, altered_chunks
 
 
@@ -96,13 +95,16 @@ def _activate_issues(work: Work, db: Connection, altered_chunks: list[int]) -> N
         issues.refresh(db, run, [suspect for suspect in altered if suspect.fate != AGREED], now)
 
 
-def _move_scope(work: Work, db: Connection, counts: Counts) -> bool:
+def _move_scope(work: Work, db: Connection, counts: Counts, findings: Findings) -> bool:
     """Returns whether this run leaves its window open."""
     run, card, plan = work.run, earlier(work.cards.window), earlier(work.cards.plan)
     scope = mappings.scope(db, run.mapping, run.scope)
     older = windows.still_open(scope.open_window, card.mode, plan.window)
-    unlisted = (earlier(work.cards.recheck).unlisted if earlier(work.cards.pairing).key else counts).differing_rows
-    window_open = unlisted > 0 or (counts.differing_rows > 0 and not _by_key(work))
+    keyless = not earlier(work.cards.pairing).key
+    # A keyless row's further copies share its issue.
+    unlisted = counts.differing_rows - findings.open if keyless else earlier(work.cards.recheck).unlisted.differing_rows
+    unproven = keyless and findings.in_flight > 0 and scope.open_window is not None  # it has yet to be seen to agree
+    window_open = unlisted > 0 or unproven or (counts.differing_rows > 0 and not _by_key(work))
     changes: dict[str, Any] = {
         "label": earlier(work.cards.definition).scope_label,
         "signature": card.signature,
