@@ -17,7 +17,7 @@ from airflow_reconcile.lifecycle.work import Wait, Work
 from airflow_reconcile.model.errors import Cancelled
 from airflow_reconcile.model.run import Phase, Run, StepState
 from airflow_reconcile.store import runs
-from airflow_reconcile.store.database import Store, StoreFault
+from airflow_reconcile.store.database import StoreFault
 
 _PHASES: dict[Phase, Callable[[Work], Wait | None]] = {
     Phase.READINESS: await_readiness,
@@ -79,9 +79,3 @@ def _advance(ctx: Context, run_id: str, through: Phase, part: int) -> Outcome:
 def _reload(ctx: Context, run_id: str) -> Run:
     with ctx.store.read() as db:
         return load(db, run_id)
-
-
-def partitions_left(store: Store, run_id: str) -> list[int]:
-    with store.read() as db:
-        plan, proved = runs.cards(db, run_id).plan, runs.proved_partitions(db, run_id)
-    return [index for index in range(plan.partitions if plan else 0) if index not in proved]

@@ -221,6 +221,11 @@ def _words(code: str) -> str:
     return _QUALIFIERS.get(code) or code.replace("_", " ").capitalize()
 
 
+def running(activity: Activity) -> Display:
+    """Also for a repair, which has a record of its own, since its run's verdict never changes."""
+    return Display(WORDING[Status.RUNNING].headline, _words(activity))
+
+
 class Summary(Record):
     """How a run or a one-off comparison stands."""
 
@@ -274,6 +279,8 @@ class Summary(Record):
 
     @property
     def display(self) -> Display:
+        if self.live:
+            return running(self.activity or Activity.QUEUED)
         shown = self.display_status
         headline, qualifier, *_ = WORDING[shown]
         if self.data_failed and shown != self.status:
@@ -283,7 +290,7 @@ class Summary(Record):
         elif self.reason == Reason.SCHEMA_UNVERIFIED:
             headline = "Schema unverified"
         elif not qualifier or self.reason in (Reason.START_FAILED, Reason.LOST_VISIBILITY):
-            qualifier = _words(self.reason or self.activity or Activity.QUEUED)
+            qualifier = _words(self.reason or self.status)
         return Display(headline, qualifier)
 
     @property

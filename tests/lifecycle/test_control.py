@@ -4,7 +4,7 @@ import pytest
 
 from airflow_reconcile.lifecycle import control
 from airflow_reconcile.lifecycle.context import Sighting
-from airflow_reconcile.lifecycle.driver import advance, partitions_left
+from airflow_reconcile.lifecycle.driver import advance
 from airflow_reconcile.lifecycle.errors import NotFound, WrongState
 from airflow_reconcile.lifecycle.events import Kind
 from airflow_reconcile.lifecycle.locking import keep_place, table_claim
@@ -135,7 +135,7 @@ def test_partitions_are_proved_one_by_one_and_never_twice(bench):
     run = begin(bench, Phase.PLAN, mapping)
     with bench.context(mapping) as ctx:
         halfway = advance(ctx, run.id, Phase.PROOF, partition=1).run
-    assert (partitions_left(bench.store, run.id), round(halfway.progress, 2)) == ([0, 2], 0.33)
+    assert (bench.read(runs.proved_partitions, run.id), round(halfway.progress, 2)) == ({1}, 0.33)
     control.cancel(bench.desk, run.id, "ada")
 
     ended = resume(bench, control.restart(bench.desk, run.id, "ada"), mapping)
