@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from airflow_reconcile.model.results import Record
+from airflow_reconcile.model.status import Activity, running
 
 
 class RepairState(StrEnum):
@@ -25,7 +26,7 @@ _SHOWN = {
     RepairState.PLANNED: ("Planned", "amber"),
     RepairState.APPROVED: ("Approved", "running"),
     RepairState.REJECTED: ("Rejected", "grey"),
-    RepairState.APPLYING: ("Repairing", "running"),
+    RepairState.APPLYING: (str(running(Activity.REPAIRING)), "running"),
     RepairState.WAITING: ("Waiting for replication", "running"),
     RepairState.REPAIRED: ("Repaired", "green"),
     RepairState.INCOMPLETE: ("Rows still differ", "red"),

@@ -3,19 +3,21 @@
 import itertools
 import os
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
+import yaml
 
 from airflow_reconcile.model.errors import Refusal
 from tests.aftercare.workshop import ENGINES
-from tests.conformance.test_cases import CASES
 from tests.support.comparing import find
 from tests.support.random_tables import random_trial
 
 pytestmark = pytest.mark.slow
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", 1)))
 EVERY = 1 if "PROPERTY_SEEDS" in os.environ else 5
+CASES = yaml.load((Path(__file__).parents[1] / "conformance/cases.yaml").read_text(), yaml.CSafeLoader)
 DAMAGED = [case for case in CASES if case["expect"]["status"] in ("fail_count", "fail_field")]
 # The target's column cannot hold the source's value, which is what these cases are about.
 LOSSY = {
