@@ -19,7 +19,7 @@ def find(visit: Visit, repair_id: str, right: Right = Right.READ) -> tuple[Repai
 
 
 def plan(visit: Visit, run_id: str, delete_extra: bool | None) -> Repair:
-    from airflow_reconcile.lifecycle.repair import planning  # Arrow and DuckDB stay out of the API server until now
+    from airflow_reconcile.lifecycle.repair import planning  # it loads Arrow and DuckDB, which no page needs
 
     run = visit.run(run_id, Right.EDIT)
     visit.mapping(run.mapping, Right.EDIT)  # the plan covers the mapping's issues, whichever run found them
