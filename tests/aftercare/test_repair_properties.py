@@ -38,7 +38,8 @@ def damaged_trial(random, engines):
 
 
 def dump(database):
-    return Counter(map(repr, database.run("select * from t")))
+    row = "t::text" if database.engine == "postgres" else "*"  # psycopg cannot read a date before year 1
+    return Counter(map(repr, database.run(f"select {row} from t")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
