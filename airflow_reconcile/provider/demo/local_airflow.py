@@ -56,6 +56,7 @@ class LocalAirflow:
         self._clients: dict[str, httpx.Client] = {}
         self.environment = {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
         self.environment.update(AIRFLOW_HOME=str(home), no_proxy=f"127.0.0.1,{os.environ.get('no_proxy', '')}")
+        self.environment["TMPDIR"] = str(home)  # what a killed task leaves behind goes with the folder
         self.configure({**self._default_settings(), **(settings or {})})
         self.dags.mkdir(parents=True, exist_ok=True)
 
