@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.model.results import Buckets
 
-ROWS_PER_BUCKET = 512  # small enough to narrow the diff; large enough that the proof is under 0.1% of the table
+ROWS_PER_BUCKET = 1200  # small enough to narrow the diff; large enough that the proof is under 0.1% of the table
 MAX_BUCKETS = 2**17
+_DENSE_WIDTH = 2048
 _MAX_WIDTH = 2**62
 _RANGES_PER_QUERY = 32  # MariaDB tests each row against every range of its query
 
@@ -24,7 +25,7 @@ def choose(rows: int, key_span: tuple[int, int] | None) -> Buckets:
 
 def are_dense(buckets: Buckets) -> bool:
     """Whether a bucket is sure to hold few rows."""
-    return buckets.width is not None and buckets.width <= 2 * ROWS_PER_BUCKET
+    return buckets.width is not None and buckets.width <= _DENSE_WIDTH
 
 
 def key_span(buckets: Buckets) -> tuple[int, int]:

@@ -38,23 +38,20 @@ _RESULT_TYPES = {
     **{245: "json", 254: "char", 255: "geometry"},
 }
 _ZEROFILL, _ENUM_OR_SET = 64, 256 | 2048
-_REASONS: dict[int, Family | Category] = {
-    code: reason
-    for reason, codes in {
-        Family.OBJECT: (1044, 1049, 1103, 1142, 1143, 1146, 1227, 1356, 1449),
-        Family.FILTER_SQL: (1052, 1054, 1060, 1064, 1111, 1241, 1242, 1248, 1267, 1271, 1305, 1582, 1630, 1792, 4078),
-        Family.ENGINE_REQUIREMENT: (1153, 2020),
-        Category.AUTHENTICATION: (1045, 1130, 1698, 1862, 2059, 4151),
-        Category.CONNECTION_REFUSED: (1053, 1317, 1927, 2002, 2003, 2005, 2006, 2013),
-        Category.TLS: (2026, 3159),
-        Category.QUERY_TIMEOUT: (1969, 3024),
-        Category.RATE_LIMIT: (1226,),
-        Category.OUT_OF_RESOURCES: (1037, 1038, 1040, 1041, 1203, 1205, 1213, 1412),
-        Category.STORAGE: (3, 1021, 1030, 1114),
-        Category.TYPE_CONVERSION: (1292, 1366, 1690),
-    }.items()
-    for code in codes
+_CODES: dict[Family | Category, tuple[int, ...]] = {
+    Family.OBJECT: (1044, 1049, 1103, 1142, 1143, 1146, 1227, 1356, 1449),
+    Family.FILTER_SQL: (1052, 1054, 1060, 1064, 1111, 1241, 1242, 1248, 1267, 1271, 1305, 1582, 1630, 1792, 4078),
+    Family.ENGINE_REQUIREMENT: (1153, 2020),
+    Category.AUTHENTICATION: (1045, 1130, 1698, 1862, 2059, 4151),
+    Category.CONNECTION_REFUSED: (1053, 1317, 1927, 2002, 2003, 2005, 2006, 2013),
+    Category.TLS: (2026, 3159),
+    Category.QUERY_TIMEOUT: (1969, 3024),
+    Category.RATE_LIMIT: (1226,),
+    Category.OUT_OF_RESOURCES: (1037, 1038, 1040, 1041, 1203, 1205, 1213, 1412),
+    Category.STORAGE: (3, 1021, 1030, 1114),
+    Category.TYPE_CONVERSION: (1292, 1366, 1690),
 }
+_REASONS = {code: reason for reason, codes in _CODES.items() for code in codes}
 _PAST_PACKET, _LOSSY_TEXT, _PARTIAL_RESULT = 1301, (1300, 1977, 3854), (1260, 1931)
 _HARMLESS_MODES = {"ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES"}  # users' SQL may rely on them
 

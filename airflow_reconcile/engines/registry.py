@@ -26,7 +26,10 @@ _ANY_OTHER = "generic:Generic"
 
 
 def open_session(endpoint: Endpoint, timeout: timedelta, workspace: Workspace | None = None) -> Session:
-    return _session_class(endpoint.engine)(endpoint, timeout, workspace or Workspace())
+    """Without a workspace to share, the session gets its own, which leaving its `with` block closes."""
+    session = _session_class(endpoint.engine)(endpoint, timeout, workspace or Workspace())
+    session.owns_workspace = workspace is None
+    return session
 
 
 def open_side(table: Table, resolver: Resolver | None, timeout: timedelta, workspace: Workspace) -> Session:

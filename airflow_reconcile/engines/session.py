@@ -46,6 +46,7 @@ class Session:
     extra: ClassVar[str | None] = None  # the package extra that brings the driver
     in_workspace: ClassVar[bool] = False
     dialect: Dialect = Dialect()
+    owns_workspace = False
 
     def __init__(self, endpoint: Endpoint, timeout: timedelta, workspace: Workspace) -> None:
         self.endpoint, self.timeout, self.workspace = endpoint, timeout, workspace
@@ -60,6 +61,8 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+        if self.owns_workspace:
+            self.workspace.close()
 
     # What an engine implements.
 

@@ -211,4 +211,4 @@ def test_a_proof_only_diff_stops_early(large):
         plan = comparison.plan()
         diff = comparison.diff(plan, comparison.prove(plan), limit=1)
     assert not diff.complete
-    assert 0 < diff.counts.changed_rows < 25_000
+    assert 0 < diff.counts.changed_rows < 30_000
