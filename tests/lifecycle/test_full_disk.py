@@ -62,7 +62,7 @@ def test_a_full_disk_under_the_store_gives_no_verdict_and_blocks_no_later_run(tm
 
 def test_a_full_spill_folder_is_a_storage_problem_and_is_left_empty(tmp_path):
     (small := tmp_path / "small").mkdir()
-    file = write_mapping(tmp_path, 700_000, memory_limit="128MiB", spill_dir=str(small), retries=0)
+    file = write_mapping(tmp_path, 1_500_000, memory_limit="256MiB", spill_dir=str(small), retries=0)
 
     with little_room(small) as first:
         code, full = run(file, tmp_path / "store.db", first)
