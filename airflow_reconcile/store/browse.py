@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
-from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, func, or_, select, true
 
 from airflow_reconcile.model.run import Run, Trigger
 from airflow_reconcile.model.settings import nearest
@@ -58,7 +58,7 @@ class Reach(NamedTuple):
     def covers(self, dag_id: str | None) -> bool:
         return self.dags is None or (self.outside_dags if dag_id is None else dag_id in self.dags)
 
-    def condition(self, table: Table) -> Condition:
+    def condition(self, table: FromClause) -> Condition:
         if self.dags is None:
             return true()
         # An expression, so that the planner walks the index by time and does not sort every run of those DAGs.

@@ -7,7 +7,7 @@ from functools import cache
 from statistics import median
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select, true
+from sqlalchemy import Connection, Select, select, true
 
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
@@ -40,7 +40,7 @@ def _shown(**facts: Any) -> tuple[str, str, bool]:
     return summary.tone, str(summary.display), summary.has_verdict
 
 
-def _outcome(row: Row[Any]) -> Outcome:
+def _outcome(row: Sequence[Any]) -> Outcome:
     run_id, mapping, requested_at, overlays, still_open, resolved, status, reason, activity = row
     issues = {"open_issues": min(still_open, 1), "resolved_issues": min(resolved, 1)}
     shown = _shown(status=status, reason=reason, activity=activity, overlays=tuple(overlays), **issues)
@@ -107,7 +107,8 @@ def last_begun(db: Connection, mapping: str, dag_id: str | None) -> str | None:
     """The newest run that holds the mapping as rendered: not a queued one, nor one of a DAG that claims its name."""
     own = _RUN.dag_id.is_(None) | (_RUN.dag_id == dag_id)
     query = select(_RUN.id).where(_RUN.mapping == mapping, _RUN.started_at.is_not(None), own)
-    return db.scalar(query.order_by(*NEWEST_FIRST).limit(1))
+    found: str | None = db.scalar(query.order_by(*NEWEST_FIRST).limit(1))
+    return found
 
 
 def last_with_issues(db: Connection, mapping: str) -> str | None:
@@ -117,7 +118,8 @@ def last_with_issues(db: Connection, mapping: str) -> str | None:
     query = select(_RUN.id).where(
         _RUN.mapping == mapping, _RUN.scope.in_(troubled), _RUN.status.concat("").in_(VERDICTS)
     )
-    return db.scalar(query.order_by(*NEWEST_FIRST).limit(1)) if troubled else None
+    found: str | None = db.scalar(query.order_by(*NEWEST_FIRST).limit(1))
+    return found if troubled else None
 
 
 def usual_seconds(db: Connection, run: Run) -> float | None:
