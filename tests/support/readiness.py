@@ -1,8 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
-from airflow_reconcile.comparison.session import Comparison
-
 from airflow_reconcile import TableMapping
+from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.readiness.evaluation import Occasion, evaluate
 
 
