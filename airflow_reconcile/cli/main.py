@@ -1,6 +1,7 @@
 """`airflow-reconcile`: runs one command, and turns every failure into a message and an exit code."""
 
 import argparse
+import gc
 import os
 import re
 import signal
@@ -53,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # imports and rows make many objects and next to no cycles
     try:
         arguments = build_parser().parse_args(argv)
     except SystemExit as ending:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from airflow_reconcile.comparison.scan import Scan
@@ -41,7 +41,13 @@ def rows_of(side: Side, keys: Keys, table_rows: int | None) -> Scan:
         scan = side.copied(Selection(), lookups or ["1 = 0"])
     else:
         scan = side.copied(Selection(), [None]) if side.in_place else side.scan()
-    return scan.where(_among(side, scan, keys))
+    scan = scan.where(_among(side, scan, keys))
+    cells = [*scan.cells, *filter(None, [scan.watermark])]
+    if lookups is not None or _most(side, keys, table_rows) or not all(map(side.origin.is_plain, cells)):
+        return scan
+    # Picked out once, since each later query would read the whole side again.
+    picked = side.workspace.keep(f"select {', '.join(dict.fromkeys(cell.sql for cell in cells))}{scan.tail}")
+    return replace(scan, relation=picked, conditions=())
 
 
 def _most(side: Side, keys: Keys, table_rows: int | None) -> bool:
@@ -57,7 +63,8 @@ def _among(side: Side, scan: Scan, keys: Keys) -> str:
         and scan.integer_key == key.sql
         and not side.workspace.value(f"select count(*) - count(r0) from {keys.table}")
     ):
-        whole = f"select try_cast(r0 as hugeint) from {keys.table} where regexp_full_match(r0, '-?[0-9]+')"
+        kind = "hugeint" if key.column.type.upper() in ("HUGEINT", "UBIGINT") else "bigint"
+        whole = f"select try_cast(r0 as {kind}) from {keys.table} where regexp_full_match(r0, '-?[0-9]+')"
         return f"{key.sql} in ({whole})"
     wanted = key_json([f"r{index}" for index in range(len(scan.keys))])
     return f"{key_json(scan.key_texts)} in (select {wanted} from {keys.table})"

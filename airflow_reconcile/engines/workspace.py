@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
+Rows = list[tuple[Any, ...]]
 MEGABYTE = 2**20
 _CEILING = 8192 * MEGABYTE
 _RAISED = re.compile(r"reconcile:(\w+):(.*)")
@@ -106,30 +107,42 @@ class Workspace:
         """SQL that raises this refusal for a row that reaches it."""
         return "error('" + f"reconcile:{family}:{message}".replace("'", "''") + "')"
 
-    def rows(self, sql: str, arrow: pa.RecordBatch | pa.Table | None = None) -> list[tuple[Any, ...]]:
+    def rows(self, sql: str, arrow: pa.RecordBatch | pa.Table | None = None) -> Rows:
         """Runs `sql`, which may read `arrow` under that name."""
-        import duckdb
-
         with self.cursor() as cursor:
             if arrow is not None:
                 cursor.register("arrow", arrow)
-            while True:
-                try:
-                    return cursor.execute(sql).fetchall()
-                except duckdb.OutOfMemoryException as error:
-                    if self._limit or self.budget >= _CEILING or "offload" in str(error):
-                        raise
-                    self.budget *= 2
-                    cursor.execute(f"set memory_limit = '{self.budget}B'")
+            return self._within_memory(cursor, lambda: cursor.execute(sql).fetchall())
+
+    def _within_memory(self, cursor: DuckDBPyConnection, attempt: Callable[[], Rows]) -> Rows:
+        import duckdb
+
+        while True:
+            try:
+                return attempt()
+            except duckdb.Error as error:
+                if "Out of Memory" not in str(error) or "offload" in str(error) or not self._make_room(cursor):
+                    raise
+
+    def _make_room(self, cursor: DuckDBPyConnection) -> bool:
+        if not self._limit and self.budget < _CEILING:
+            self.budget *= 2
+            cursor.execute(f"set memory_limit = '{self.budget}B'")
+        elif cursor.execute("select current_setting('threads') > 1").fetchall()[0][0]:
+            cursor.execute("set threads = 1")
+        else:
+            return False
+        return True
 
     def value(self, sql: str) -> Any:
         return self.rows(sql)[0][0]
 
-    def chunks(self, sql: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+    def chunks(self, sql: str, size: int) -> Iterator[Rows]:
         with self.cursor() as cursor:
-            cursor.execute(sql)
-            while chunk := cursor.fetchmany(size):
+            chunk = self._within_memory(cursor, lambda: cursor.execute(sql).fetchmany(size))
+            while chunk:
                 yield chunk
+                chunk = cursor.fetchmany(size)
 
     def new_name(self) -> str:
         self._tables.append(name := f"memory.main.t{next(self._numbers)}")

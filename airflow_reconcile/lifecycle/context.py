@@ -28,6 +28,7 @@ class Sighting(StrEnum):
     """What Airflow says of the tasks of a run that the store has as live."""
 
     ALIVE = "alive"  # or Airflow cannot tell
+    WAITING = "waiting"  # alive, and its next task has no slot yet
     STOPPED = "stopped"  # someone marked them failed
     CRASHED = "crashed"  # they ended without ending the run
     UPSTREAM_FAILED = "upstream_failed"

@@ -42,6 +42,8 @@ def settle_as(desk: Desk, run: Run, sighting: Sighting, message: str | None = No
     """Ends a live run as Airflow's word on it implies."""
     if sighting is Sighting.ALIVE or not run.live:
         return run
+    if sighting is Sighting.WAITING:  # shown, not stored: only Airflow knows when that ends
+        return run.model_copy(update={"activity": Activity.THROTTLED})
     status, reason, usual_message = _ending(sighting, started=run.activity is not Activity.QUEUED)
     return _end_unless_restarted(desk, run, {"status": status, "reason": reason, "message": message or usual_message})
 

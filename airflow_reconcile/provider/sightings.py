@@ -27,7 +27,9 @@ def judge(run: Run, seen: Seen) -> Sighting:
         return Sighting.GONE
     states = set(seen.tasks.values())
     if seen.dag_run not in FINISHED and not (states and states <= FINISHED):
-        return Sighting.CRASHED if seen.paused and never_started else Sighting.ALIVE
+        if seen.paused and never_started:
+            return Sighting.CRASHED
+        return Sighting.WAITING if states - FINISHED - {None} == {"scheduled"} else Sighting.ALIVE
     if never_started and "upstream_failed" in states:
         return Sighting.UPSTREAM_FAILED
     # Airflow skips the pending tasks of a DAG run that is marked failed, or that passes its timeout.

@@ -2,6 +2,7 @@
 
 import threading
 
+import duckdb
 import pytest
 
 from airflow_reconcile.comparison.session import Comparison
@@ -141,6 +142,15 @@ def test_a_huge_value_is_refused_only_if_it_must_be_fetched(new_database):
     target.run("update t set v = 'short'")
     with pytest.raises(Refusal, match="over the limit of 128 MB"):
         find(source, target, key="id")
+
+
+@pytest.mark.slow
+def test_a_join_far_larger_than_the_memory_limit_spills(tmp_path):
+    for name, shift in (("source", 0), ("target", 1)):
+        rows = f"select md5(i::text) as id, i + {shift} as v from range(500000) numbers(i)"
+        duckdb.sql(f"copy ({rows}) to '{tmp_path / name}.parquet'")
+    sides = [{"path": f"{tmp_path / name}.parquet"} for name in ("source", "target")]
+    assert find(*sides, key="id", memory_limit="128MiB", issue_limit=10).counts.changed_rows == 500_000
 
 
 def test_urls_take_passwords_from_the_environment(monkeypatch):

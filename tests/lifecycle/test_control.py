@@ -211,6 +211,7 @@ def test_a_run_times_out_from_its_start_not_from_the_queue(bench):
     ("sighting", "shown"),
     [
         (Sighting.ALIVE, "Running · Checking readiness"),
+        (Sighting.WAITING, "Running · Throttled"),
         (Sighting.STOPPED, "Cancelled · By operator"),
         (Sighting.CRASHED, "System problem · System error"),
         (Sighting.GONE, "System problem · Lost visibility"),
