@@ -104,7 +104,9 @@ def measure(workload, tables, repeats, alone):
             best = min(
                 (each.seconds for peer in timings if peer not in (ours, tool) for each in timings[peer]), default=None
             )
-            limit = best and best * 1.25 + 1
+            limit = best and best * 1.1 + 1
+            if best and tool is not ours and timings[tool] and timings[tool][0].seconds > limit:
+                continue
             timing, found = tool(*arguments, limit)
             if timing is None:
                 notes[tool] = f"over {limit:.0f} s"
