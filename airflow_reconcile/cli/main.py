@@ -55,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # imports and rows make many objects and next to no cycles
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps a heap for every thread
     try:
         arguments = build_parser().parse_args(argv)
     except SystemExit as ending:

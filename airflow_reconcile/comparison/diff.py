@@ -83,7 +83,7 @@ def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
     while chunk := list(islice(remaining, 100_000)):
         if len(json.loads(chunk[0])) != width:
             raise Refusal(Family.OBJECT, "These keys were recorded under another `key` setting.")
-        workspace.append(asked, pa.table({"key": pa.array(chunk, pa.string())}))
+        workspace.append(asked, pa.record_batch({"key": pa.array(chunk, pa.string())}))
     parts = ", ".join(f"json_extract_string(r0, {index}) as r{index}" for index in range(width))
     return Keys.selected(sides.workspace, f"select {parts} from (select distinct r0 from {asked})")
 

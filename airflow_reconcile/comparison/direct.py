@@ -2,7 +2,7 @@
 
 import time
 
-from airflow_reconcile.comparison import scope
+from airflow_reconcile.comparison import buckets, scope
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.sides import Sides
@@ -10,6 +10,8 @@ from airflow_reconcile.engines.dialect import AS_TEXT, Cell
 from airflow_reconcile.model.results import SideProof, Window
 from airflow_reconcile.model.schema import FLOATS, MOMENTS, Form, Kind
 
+_CELLS_PER_SLICE = 15_000_000
+_MAX_SLICES = 16  # each reads all of a file that is not sorted by its key
 _PLAIN = FLOATS | MOMENTS | {Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN, Kind.TIME, Kind.UUID, Kind.BINARY}
 
 
@@ -29,6 +31,29 @@ def prove(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tup
 
 
 def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tuple[Keys, str]:
+    table = sides.workspace.new_table(["varchar"] * len(scans[0].keys))
+    for part in _slices(sides, scans):
+        sides.workspace.rows(f"insert into {table} {_suspects_sql(part, guarded)}")
+    return Keys.held_in(sides.workspace, table), _suspects_sql(scans, guarded)
+
+
+def _slices(sides: Sides, scans: tuple[Scan, Scan]) -> list[tuple[Scan, Scan]]:
+    """Ranges of an integer key, each small enough to join without spilling."""
+    source, target = scans
+    key = source.keys[0].sql
+    if any(scan.integer_key != scan.keys[0].sql for scan in scans):
+        return [scans]
+    [(rows, low, high)] = source.rows(f"select count(*), min({key}), max({key}){source.tail}")
+    count = min(rows * len(source.cells) // _CELLS_PER_SLICE + 1, _MAX_SLICES)
+    if low is None or not (chosen := buckets.choose(rows, (low, high))).width:
+        return [scans]
+    parts = [
+        [scan.where(buckets.partition_sql(scan, chosen, index, count)) for scan in scans] for index in range(count)
+    ]
+    return [(source, target) for source, target in parts]
+
+
+def _suspects_sql(scans: tuple[Scan, Scan], guarded: Window | None) -> str:
     source, target = scans
     keys = len(source.keys)
     operands = [
@@ -43,11 +68,10 @@ def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None
     same_key = " and ".join(f"s.c{place} is not distinct from t.c{place}" for place in range(keys))
     differs = [f"s.c{place} is distinct from t.c{place}" for place in range(keys, len(operands))]
     texts = ", ".join(f"cast(coalesce(s.c{place}, t.c{place}) as varchar) as r{place}" for place in range(keys))
-    sql = (
+    return (
         f"select distinct {texts} from {ours} s full join {theirs} t on {same_key} "
         f"where {' or '.join(['s.newer is null', '(t.newer is null and s.newer = 0)', *differs])}"
     )
-    return Keys.selected(sides.workspace, sql), sql
 
 
 def _operands(scans: tuple[Scan, Scan], cells: tuple[Cell, Cell], is_key: bool) -> list[str]:

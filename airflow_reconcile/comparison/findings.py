@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, repeat
 from typing import Any, Self
 
 from airflow_reconcile.comparison.layout import Pair
@@ -14,6 +15,7 @@ from airflow_reconcile.model.results import MASKED, Counts, Difference, Mismatch
 from airflow_reconcile.model.schema import Kind
 
 MAX_CELL = 2000  # characters of a value that are kept as evidence
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _FIELDS = "key, kind, source_digest, target_digest, source_watermark, target_watermark"
 
 
@@ -96,10 +98,8 @@ class Diff:
 
 def _cells(pairs: Sequence[Pair], kind: str, values: Sequence[Any]) -> str:
     cells = {}
-    for place, pair in enumerate(pairs):
-        ours, theirs, differs = values[3 * place : 3 * place + 3]
-        if kind == Mismatch.CHANGED and not differs:
-            continue
+    flags = values[2::3] if kind == Mismatch.CHANGED else repeat(True)
+    for pair, ours, theirs in compress(zip(pairs, values[::3], values[1::3], strict=True), flags):
         if pair.masked:
             cells[pair.name] = [
                 MASKED if kind != Mismatch.MISSING_IN_SOURCE else None,
@@ -107,7 +107,7 @@ def _cells(pairs: Sequence[Pair], kind: str, values: Sequence[Any]) -> str:
             ]
         else:
             cells[pair.name] = _excerpts(_shown(pair.source, ours), _shown(pair.target, theirs))
-    return json.dumps(cells, ensure_ascii=False)
+    return _JSON.encode(cells)
 
 
 def _shown(cell: Cell, text: str | None) -> str | None:

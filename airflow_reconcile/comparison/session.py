@@ -27,7 +27,7 @@ from airflow_reconcile.model.schema import Form, ReducedFidelity, Schema
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int | None], None]
-_IN_PLACE_BUDGET = 96 * MEGABYTE
+_IN_PLACE_BUDGET = 128 * MEGABYTE
 
 
 class Comparison:

@@ -188,7 +188,7 @@ class Session:
                 self.raise_if_cancelled()
                 sample = chunk[:: max(1, len(chunk) // 16)]
                 weight = sum(len(v) + 16 if isinstance(v, str | bytes) else 16 for row in sample for v in row)
-                size = max(1, min(size * 8, 50_000, _BATCH_BYTES * len(sample) // weight))
+                size = max(1, min(size * 64, 50_000, _BATCH_BYTES * len(sample) // weight))
 
     def fetch(self, sql: str, types: Sequence[str], into: str | None = None) -> str:
         """Copies a result to a workspace table with columns r0, r1, ..."""
@@ -196,12 +196,18 @@ class Session:
 
     def receive(self, batches: Iterator[pa.RecordBatch], types: Sequence[str], into: str | None = None) -> str:
         table = into or self.workspace.new_table(types)
+        waiting: list[pa.RecordBatch] = []
         try:
             with self.translated():
                 for batch in batches:
                     self._refuse_huge_cells(batch)
                     self.usage.update(rows=batch.num_rows, bytes=batch.nbytes)
-                    self.workspace.append(table, batch)
+                    waiting.append(batch)
+                    if sum(each.nbytes for each in waiting) > _BATCH_BYTES:  # an insert has a fixed cost
+                        self.workspace.append(table, *waiting)
+                        waiting.clear()
+                if waiting:
+                    self.workspace.append(table, *waiting)
         finally:
             getattr(batches, "close", lambda: None)()  # frees the connection now, not when the error is collected
         return table

@@ -63,6 +63,8 @@ class Workspace:
                         "memory_limit": f"{self._limit or self.budget}B",
                         "threads": min(os.cpu_count() or 1, 4),  # each thread needs its share of the memory
                         "temp_directory": self.folder,
+                        "allocator_flush_threshold": "8MB",
+                        "allocator_bulk_deallocation_flush_threshold": "8MB",
                         "preserve_insertion_order": False,
                         "autoinstall_known_extensions": False,
                         "enable_external_file_cache": False,
@@ -159,8 +161,11 @@ class Workspace:
         self.rows(f"create table {name} as {select}")
         return name
 
-    def append(self, table: str, batch: pa.RecordBatch | pa.Table) -> None:
-        self.rows(f"insert into {table} select * from arrow", batch)
+    def append(self, table: str, *batches: pa.RecordBatch) -> None:
+        import pyarrow as pa
+
+        for _, alike in itertools.groupby(batches, lambda batch: batch.schema):
+            self.rows(f"insert into {table} select * from arrow", pa.Table.from_batches(alike))
 
     def drop(self, *tables: str) -> None:
         for table in tables:
