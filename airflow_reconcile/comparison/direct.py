@@ -39,7 +39,7 @@ def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None
 
 def _slices(sides: Sides, scans: tuple[Scan, Scan]) -> list[tuple[Scan, Scan]]:
     """Ranges of an integer key, each small enough to join without spilling."""
-    source, target = scans
+    source = scans[0]
     key = source.keys[0].sql
     if any(scan.integer_key != scan.keys[0].sql for scan in scans):
         return [scans]
