@@ -91,7 +91,9 @@ class Corrections:
 
     @property
     def writes(self) -> Writes:
-        counts = dict(self.sides.workspace.rows(f"select kind, count(*) from {self.table} group by kind"))
+        counts: dict[str, int] = dict(
+            self.sides.workspace.rows(f"select kind, count(*) from {self.table} group by kind")
+        )
         inserts, deletes, updates = (counts.get(kind, 0) for kind in Mismatch)
         return Writes(inserts=inserts, updates=updates, deletes=deletes)
 
