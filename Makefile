@@ -19,7 +19,7 @@ test: lint
 	$(PYTEST)
 
 quick: .venv/dev
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" tests/conformance/test_cases.py tests/lifecycle/test_verdicts.py tests/loading tests/store
 
 lint: .venv/dev
 	$(BIN)/ruff check .
