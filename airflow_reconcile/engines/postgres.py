@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from airflow_reconcile.engines.dialect import ENUM
@@ -102,6 +103,21 @@ def connect(endpoint: Endpoint) -> Any:
     )
 
 
+def session_settings(timeout: timedelta) -> dict[str, str | int]:
+    """Reading and repairing share these, so that both spell a value the same way."""
+    return {
+        "application_name": APPLICATION_NAME,
+        "statement_timeout": min(int(timeout.total_seconds() * 1000), 2**31 - 1),
+        "client_encoding": "UTF8",
+        "timezone": "UTC",
+        "datestyle": "ISO",
+        "intervalstyle": "postgres",
+        "extra_float_digits": 3,
+        "bytea_output": "hex",
+        "jit": "off",
+    }
+
+
 class Postgres(Session):
     engine = "postgres"
     extra = "postgres"
@@ -124,19 +140,7 @@ class Postgres(Session):
         import psycopg
         from psycopg.rows import tuple_row
 
-        settings = {
-            "application_name": APPLICATION_NAME,
-            "statement_timeout": min(int(self.timeout.total_seconds() * 1000), 2**31 - 1),
-            "client_encoding": "UTF8",
-            "timezone": "UTC",
-            "datestyle": "ISO",
-            "intervalstyle": "postgres",
-            "extra_float_digits": 3,
-            "bytea_output": "hex",
-            "jit": "off",
-            "cursor_tuple_fraction": 1,
-            "row_security": self._row_security,
-        }
+        settings = session_settings(self.timeout) | {"cursor_tuple_fraction": 1, "row_security": self._row_security}
         if sql.endswith(FEW_GROUPS):  # or it expects a group for each row, and sorts whole rows
             settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": "32MB"}
         if connection.info.server_version >= 140000:

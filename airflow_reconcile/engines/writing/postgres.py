@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import Cell
-from airflow_reconcile.engines.postgres import connect
-from airflow_reconcile.engines.session import APPLICATION_NAME
+from airflow_reconcile.engines.postgres import connect, session_settings
 from airflow_reconcile.engines.writing.base import HEAD, NUMBER, STAGE, Unfit, Writer, rows_of, staged
 from airflow_reconcile.model.schema import Column, Kind
 
@@ -15,18 +14,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _TEXTS = "_reconcile_texts"
-_SETTINGS = {
-    "application_name": APPLICATION_NAME,
-    "lock_timeout": "60s",
-    "client_encoding": "UTF8",
-    "timezone": "UTC",
-    "datestyle": "ISO",
-    "intervalstyle": "postgres",
-    "extra_float_digits": 3,
-    "bytea_output": "hex",
-    "jit": "off",
-    "row_security": "off",
-}
 
 
 class PostgresWriter(Writer):
@@ -39,7 +26,7 @@ class PostgresWriter(Writer):
 
         connection = connect(self.endpoint)
         connection.autocommit, connection.prepare_threshold, connection.row_factory = True, None, tuple_row
-        settings = {**_SETTINGS, "statement_timeout": min(int(self.reader.timeout.total_seconds() * 1000), 2**31 - 1)}
+        settings = session_settings(self.reader.timeout) | {"lock_timeout": "60s", "row_security": "off"}
         connection.execute("begin; " + "".join(f"set local {name} = '{value}'; " for name, value in settings.items()))
         return connection
 
