@@ -17,6 +17,7 @@ from airflow_reconcile.model.schema import Kind
 MAX_CELL = 2000  # characters of a value that are kept as evidence
 _JSON = json.JSONEncoder(ensure_ascii=False)
 _FIELDS = "key, kind, source_digest, target_digest, source_watermark, target_watermark"
+_ORDER = "order by try_cast(key ->> 0 as double) nulls last, key"
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,36 @@ class Diff:
         mapping = self.sides.mapping
         return min(mapping.diff_limit, mapping.issue_limit, self.keys) if mapping.evidence == "values" else 0
 
+    @property
+    def _columns(self) -> str:
+        literal = self.sides.source.local.literal
+        names = [
+            f"case when differs{place} then {literal(json.dumps(pair.name, ensure_ascii=False))} end"
+            for place, pair in enumerate(self.sides.layout.pairs)
+            if pair.name in self.column_counts
+        ]
+        return f"'[' || concat_ws(',', {', '.join(names)}) || ']'" if names else "'[]'"
+
+    def past_the_limit(self, keys: Sequence[str]) -> Iterator[list[Difference]]:
+        """The differences on these keys that `batches` leaves out."""
+        if not (keys and self.keys_truncated):
+            return
+        import pyarrow as pa
+
+        workspace = self.sides.workspace
+        asked = workspace.new_table(["varchar"])
+        workspace.append(asked, pa.record_batch({"key": pa.array(keys, pa.string())}))
+        listed = f"select key from {self.table} {_ORDER} limit {self.sides.mapping.issue_limit}"
+        wanted = f"key in (select r0 from {asked} except ({listed}))"
+        select = f"select {_FIELDS}, {self._columns}, null, copies from {self.table} where {wanted}"
+        for chunk in workspace.chunks(select, 20_000):
+            yield list(map(Difference._make, chunk))
+
     def batches(self) -> Iterator[list[Difference]]:
         """In key order, at most `issue_limit` in all, and the first `diff_limit` with their cells."""
         if not self.keys:
             return
-        workspace, pairs, literal = self.sides.workspace, self.sides.layout.pairs, self.sides.source.local.literal
-        names = [
-            f"case when differs{place} then {literal(json.dumps(pair.name, ensure_ascii=False))} end"
-            for place, pair in enumerate(pairs)
-            if pair.name in self.column_counts
-        ]
-        columns = f"'[' || concat_ws(',', {', '.join(names)}) || ']'" if names else "'[]'"
-        order = "order by try_cast(key ->> 0 as double) nulls last, key"
+        workspace, pairs, columns, order = self.sides.workspace, self.sides.layout.pairs, self._columns, _ORDER
         if self._with_cells:
             cells = ", ".join(f"source{place}, target{place}, differs{place}" for place in range(len(pairs)))
             first = f"select rowid from {self.table} {order} limit {self._with_cells}"

@@ -241,6 +241,7 @@ class Summary(Record):
     open_issues: int = 0  # in the run's scope, when it ended
     resolved_issues: int = 0  # earlier issues that this run found fixed
     tolerated_rows: int = 0  # differences that are accepted or in flight, which `counts` leaves out
+    older_rows: int = 0  # the scope's rows outside the window, where some differences may lie among them
     message: str | None = None  # holds no row value
     detail: str | None = None  # may hold row values: not for logs, notifications or viewers
 
@@ -324,12 +325,17 @@ class Summary(Record):
         return int(self.has_issue) if self.has_verdict else _EXIT_CODES.get(self.status, 3)
 
     @property
+    def match_rows(self) -> int:
+        """The rows that the match is a share of."""
+        return self.counts.source_rows + self.older_rows + self.counts.missing_in_source
+
+    @property
     def match_percent(self) -> float | None:
         """Rounded down to two places, so that it never reads 100.00 while a row differs."""
         if not self.has_verdict:
             return None
-        differing = self.counts.differing_rows + self.tolerated_rows
-        rows = max(self.counts.source_rows + self.counts.missing_in_source, differing, 1)
+        differing = max(self.counts.differing_rows, self.open_issues) + self.tolerated_rows
+        rows = max(self.match_rows, differing, 1)
         return (rows - differing) * 10_000 // rows / 100
 
     def to_json(self) -> dict[str, Any]:
@@ -378,6 +384,15 @@ class Gate(NamedTuple):
     message: str
 
 
+def _kinds_of_issue(run: Summary) -> frozenset[Status]:
+    """A status names only the gravest difference in the window. Issues from earlier runs may be of any kind."""
+    if run.status not in FAILS or run.open_issues > max(run.counts.differing_rows, 1):
+        return ISSUES
+    if run.status is Status.FAIL_COUNT and run.counts.changed_rows:
+        return frozenset({Status.FAIL_COUNT, Status.FAIL_FIELD})
+    return frozenset({run.status})
+
+
 def gate(run: Summary, fail_on: FailOn | None = None) -> Gate:
     """Whether the tasks downstream of a run may go on."""
     fail_on = fail_on or FailOn()
@@ -386,7 +401,7 @@ def gate(run: Summary, fail_on: FailOn | None = None) -> Gate:
     if not run.has_verdict:
         causes.add(run.status)
     elif run.data_failed and not fail_on.tolerates(run):
-        causes |= {run.status} if run.status in FAILS else ISSUES
+        causes |= _kinds_of_issue(run)
     passes = not run.live and closers.isdisjoint(causes)
     parts = [
         f"{run.mapping}: {run.display}.",

@@ -89,6 +89,15 @@ def _carry_forward(suspect: Suspect, before: Difference) -> Suspect:
     )
 
 
+def allow_lag(suspect: Suspect, too_new: bool, runs_since_due: int) -> Suspect:
+    """Excuses a young change, or a delete, whose age is unknown, until the target's copy has been stale too long."""
+    row, prior, excused = suspect.row, suspect.prior, suspect.ends(IN_FLIGHT)
+    if suspect.fate == AGREED or (prior and prior.state != IN_FLIGHT) or excused.unmoved_runs - 1 > runs_since_due:
+        return suspect
+    young = too_new and row.source_watermark != row.target_watermark
+    return excused if young or row.kind == Mismatch.MISSING_IN_SOURCE else suspect
+
+
 def judge_keyless(suspect: Suspect, reading: Difference | None) -> Suspect:
     """A keyless row has no versions: it is in surplus on the same side again, or it was in flight."""
     if reading is None or reading.kind != suspect.row.kind:

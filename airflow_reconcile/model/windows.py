@@ -22,19 +22,6 @@ def _value(text: str) -> Any:
     return to_value(text)
 
 
-def holds(window: Window | None, watermark: str | None) -> bool:
-    """Whether a row with this watermark is surely between the window's bounds."""
-    if window is None or watermark is None:
-        return window is None or window.include_null
-    try:
-        value = _value(watermark)
-        from_start = window.start is None or _value(window.start) <= value
-        end = window.end and _value(window.end)
-        return from_start and (end is None or value < end or (window.include_end and value == end))
-    except (ValueError, TypeError, InvalidOperation):  # such as infinity
-        return False
-
-
 def mode_asked(mapping: TableMapping, request: Request) -> WindowMode:
     return request.parameters.window or mapping.window
 
@@ -58,6 +45,13 @@ def fixed_window(mapping: TableMapping, request: Request) -> Window | None:
             "Schedule the DAG with CronDataIntervalTimetable, or ask for an explicit or a full window.",
         )
     return Window(start=to_text(request.data_interval[0]), end=to_text(request.data_interval[1]), include_end=False)
+
+
+def last_value(window: Window | None) -> str | None:
+    """The highest watermark that a fixed window holds."""
+    if window is None or window.end is None:
+        return None
+    return window.end if window.include_end else to_text(_value(window.end) - timedelta.resolution)
 
 
 def _read_bound(text: str) -> Any:
@@ -95,6 +89,7 @@ class Situation:
     changed: bool  # the scope's watermark comes from another mapping, or from other databases
     watermark_is_time: bool
     now: datetime
+    keyed: bool
 
 
 def choose_window(at: Situation) -> Choice:
@@ -110,7 +105,8 @@ def choose_window(at: Situation) -> Choice:
         future_after=to_text(at.now) if at.watermark_is_time else None,
     )
     if cause := _why_full(at):
-        return Choice("full", cause, window if window.end else None)
+        # A row that keeps changing is past the end of every window, so a sweep has none.
+        return Choice("full", cause, window if window.end and not (cause == "sweep" and at.keyed) else None)
     start, widened = _incremental_start(at)
     guard_due = not at.scope.last_guard_at or at.now - at.scope.last_guard_at >= at.mapping.delete_check_every
     window = window.model_copy(update={"start": start})

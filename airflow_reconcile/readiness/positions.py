@@ -1,7 +1,8 @@
 """Positions for rechecks: until the target has passed one noted after our read, a mismatch may be lag.
 
 A log position settles the question. A watermark only shows that the target is behind: deletes and late commits do not
-move it, so reaching it proves nothing.
+move it, so reaching it proves nothing. While the source has later writes and the target has none, they are still on the
+way, and so may a delete be that came before them.
 """
 
 from contextlib import suppress
@@ -41,11 +42,14 @@ def has_passed(
 ) -> bool | None:
     """Whether the target has applied all up to `position`, or None if that cannot be told."""
     if position.startswith(_WATERMARK):
-        noted = position.removeprefix(_WATERMARK)
-        behind = now and not watermark.reached(sides, noted, watermark.highest(sides, "target", now), now)
-        return False if behind else None
+        return False if now and _is_behind(sides, position.removeprefix(_WATERMARK), now) else None
     if profile := mapping.readiness.replication:
         with suppress(Fault, Refusal):
             outcome = probe_for(ProbeContext(profile, mapping, sides, resolver)).status(position).outcome
             return {"caught_up": True, "behind": False, "not_running": False}.get(outcome)
     return None
+
+
+def _is_behind(sides: Sides, noted: str, now: datetime) -> bool:
+    target = watermark.highest(sides, "target", now)
+    return not watermark.below(noted, target) and watermark.below(target, watermark.highest(sides, "source", now))

@@ -1,13 +1,14 @@
 """Runs, with their steps, cards and partition proofs."""
 
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from airflow_reconcile.model.cards import Cards
 from airflow_reconcile.model.results import Counts, PartitionProof, Proof, Record
 from airflow_reconcile.model.run import Phase, Run, Step
-from airflow_reconcile.model.status import Status
+from airflow_reconcile.model.status import VERDICTS, Status
 from airflow_reconcile.store import tables
 from airflow_reconcile.store.database import upsert
 
@@ -52,6 +53,20 @@ def newest(db: Connection, *conditions: ColumnElement[bool]) -> Run | None:
     # "+ 0" keeps the planner on the index of the conditions, where it might walk the primary key.
     row = db.execute(select(tables.runs).where(*conditions).order_by((_run.seq + 0).desc()).limit(1)).first()
     return from_row(row) if row else None
+
+
+def _verdicts_beside(run: Run) -> tuple[ColumnElement[bool], ...]:
+    return _run.mapping == run.mapping, _run.scope == run.scope, _run.status.in_(VERDICTS)
+
+
+def newest_full(db: Connection, run: Run) -> Run | None:
+    """The last verdict on the whole of this run's scope."""
+    return newest(db, *_verdicts_beside(run), _run.window_mode == "full")
+
+
+def verdicts_since(db: Connection, run: Run, since: datetime) -> int:
+    """In this run's scope."""
+    return db.execute(select(func.count()).where(*_verdicts_beside(run), _run.ended_at > since)).scalar_one()
 
 
 def get(db: Connection, run_id: str) -> Run | None:

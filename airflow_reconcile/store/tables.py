@@ -107,7 +107,7 @@ runs = Table(
     *(Column(name, Instant) for name in ("started_at", "ended_at", "deadline", "heartbeat_at")),
     *(_required(name, BigInteger) for name in ("source_rows", "target_rows", "changed_rows", "changed_cells")),
     *(_required(name, BigInteger) for name in ("missing_in_target", "missing_in_source")),
-    *(_required(name, BigInteger) for name in ("open_issues", "resolved_issues", "tolerated_rows")),
+    *(_required(name, BigInteger) for name in ("open_issues", "resolved_issues", "tolerated_rows", "older_rows")),
     *(_required(name, Boolean) for name in ("drift", "review_pending", "counts_partial", "too_few_rows")),
     *(_required(name, Boolean) for name in ("bypass_readiness", "skippable")),
     *(_required(name, Integer) for name in ("priority", "map_index", "restarts")),

@@ -300,3 +300,66 @@ def test_an_issue_that_falls_past_the_limit_is_counted_once(bench, watermark):
     run = bench.run(bench.mapping(watermark=watermark, issue_limit=2), parameters=FULL)
 
     assert (run.counts.changed_rows, run.open_issues) == (4, 4)
+
+
+@pytest.mark.parametrize(("key", "rows"), [(None, 4), ([], 8)])
+def test_an_issue_past_the_limit_that_has_changed_since_is_counted_once(bench, key, rows):
+    bench.damage(1, 2, 3, 4)
+    bench.run(bench.mapping(key=key))
+    bench.damage(1, 2, 3, 4)
+
+    run = bench.run(bench.mapping(key=key, issue_limit=2), parameters=FULL)
+
+    assert (run.counts.differing_rows, run.open_issues) == (rows, rows)
+
+
+def test_a_lost_old_row_past_the_limit_is_counted_once(bench):
+    bench.sql("delete from target where id < 5")
+    bench.run()
+    bench.put(6, 60)
+
+    run = bench.run(bench.mapping(issue_limit=2))
+
+    assert (run.window_mode, run.counts.missing_in_target, run.open_issues) == ("incremental", 4, 4)
+
+
+@pytest.mark.parametrize(
+    ("damage", "percent"),
+    [("update target set amount = 0 where id = 6", 50), ("delete from target where id = 1", 99)],
+    ids=["in the window", "before it"],
+)
+def test_the_match_is_a_share_of_the_rows_among_which_the_differences_lie(bench, damage, percent):
+    bench.both("insert into {} select n, n, 'x', '2024-01-01' from generate_series(7, 100) n")
+    bench.run()
+    bench.put(6, 60)
+    bench.sql(damage)
+
+    run = bench.run()
+
+    assert (run.counts.source_rows, run.match_percent, bench.reload(run).match_percent) == (2, percent, percent)
+
+
+@pytest.mark.parametrize("delete_check_every", ["0s", "1d"])
+def test_an_old_difference_counts_against_the_match_of_the_whole_scope(bench, delete_check_every):
+    mapping = bench.mapping(delete_check_every=delete_check_every)
+    bench.damage(1)
+    bench.run(mapping)
+
+    assert bench.run(mapping).match_percent == 80
+    accept(bench.desk, "orders", "ada", "known")
+    assert bench.run(mapping).match_percent == 80
+
+
+def test_a_tolerated_kind_of_issue_does_not_open_the_gate_over_another(bench):
+    wrong_values = FailOn.model_validate(["fail_field"])
+    bench.damage(1)
+    bench.sql("delete from target where id = 2")
+
+    for run in (bench.run(), bench.run(bench.mapping(), parameters=FULL)):
+        assert not gate(run, wrong_values).passes
+    bench.put(6, 60, ["source"])
+    bench.put(7, 70)
+    run = bench.run()
+    assert (run.status, run.counts.changed_rows, gate(run, wrong_values).passes) == ("fail_count", 0, False)
+    bench.replicate("id = 1")
+    assert gate(bench.run(parameters=FULL), wrong_values).passes

@@ -222,6 +222,86 @@ def test_a_batch_loader_gets_its_max_lag_for_a_changed_old_row(bench):
     assert (bench.shown(mapping), bench.keys()) == ("Issue detected · Wrong values", [1])
 
 
+def test_max_lag_does_not_excuse_a_hot_row_whose_copy_has_stood_still_for_longer(bench):
+    mapping = bench.mapping(readiness={"max_lag": "30m"})
+    headlines = []
+    for _ in range(5):
+        bench.put(1, len(headlines), ["source"])
+        headlines.append(bench.run(mapping).display.headline)
+        bench.tick(minutes=8)
+
+    assert (headlines, bench.keys()) == (["Pass"] * 4 + ["Issue detected"], [1])
+
+
+@pytest.mark.parametrize("readiness", [{"max_lag": "30m"}, {}])
+def test_the_sweep_finds_a_lost_row_that_is_newer_than_every_window(bench, readiness):
+    def keep_changing():
+        bench.put(8, len(bench.waits), ["source"])
+        bench.put(9, len(bench.waits))
+
+    def run():
+        bench.tick(hours=1)
+        with bench.context(bench.mapping(readiness=readiness)) as ctx:
+            ready = advance(ctx, bench.open(ctx).id, Phase.READINESS).run
+            keep_changing()
+            return bench.finish(ctx, ready, keep_changing)
+
+    run()
+    bench.tick(days=7)
+
+    assert [run().display.headline for _ in range(3)] == ["Pass", "Pass", "Issue detected"]
+    assert bench.keys() == [8]
+
+
+def test_max_lag_goes_on_excusing_a_hot_row_that_the_loader_carries(bench):
+    mapping = bench.mapping(readiness={"max_lag": "30m"})
+    for amount in range(4):
+        bench.replicate()
+        bench.put(1, amount, ["source"])
+        assert bench.shown(mapping) == "Pass · Rows still in flight"
+        bench.tick(minutes=25)
+
+
+def test_a_batch_loader_gets_its_max_lag_for_a_delete(bench):
+    mapping = bench.mapping(readiness={"max_lag": "30m"})
+    bench.sql("delete from source where id in (1, 2)")
+
+    assert bench.shown(mapping) == "Pass · Rows still in flight"
+    bench.replicate("id = 1")
+    bench.tick(minutes=31)
+    assert (bench.shown(mapping), bench.keys()) == ("Issue detected · Missing rows", [2])
+
+
+@pytest.mark.parametrize(("lost", "shown"), [(False, "Pass · Resolved on recheck"), (True, "Issue detected")])
+def test_a_delete_is_waited_for_while_later_writes_have_not_arrived_either(bench, lost, shown):
+    def replicate_after_five_minutes():
+        bench.put(9, len(bench.waits), ["source"])
+        if bench.now > START + timedelta(minutes=5):
+            bench.replicate("id = 9" if lost else "true")
+
+    bench.sql("delete from source where id = 1")
+
+    assert bench.shown(while_waiting=replicate_after_five_minutes).startswith(shown)
+
+
+def test_a_run_that_does_not_wait_for_readiness_still_lets_mismatches_settle(bench):
+    with bench.context(bench.mapping(readiness={"timeout": 0})) as ctx:
+        run = advance(ctx, bench.open(ctx).id, Phase.READINESS).run
+        bench.put(2, 21, ["source"])
+
+        assert bench.finish(ctx, run, bench.replicate).status == "pass_resolved_lag"
+
+
+def test_a_data_interval_does_not_wait_for_the_first_rows_of_the_next(bench):
+    midnight = START.replace(hour=0)
+    bench.put(6, 60, ["source"], at=midnight)
+    bench.sql("delete from target where id = 5")
+
+    run = bench.run(bench.mapping(window="data_interval"), data_interval=(midnight - timedelta(days=1), midnight))
+
+    assert (run.status, run.counts.source_rows, bench.waits) == ("pass_clean", 1, [])
+
+
 def test_an_explicit_window_compares_only_its_rows_and_moves_no_watermark(bench):
     bench.damage(1, 3)
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import ROLES, Difference, Mismatch, Proof
+from airflow_reconcile.model.results import ROLES, Difference, Proof
 from airflow_reconcile.model.suspects import (
     OPEN,
     PENDING,
@@ -22,7 +22,7 @@ from airflow_reconcile.model.suspects import (
     known_suspect,
     with_copies,
 )
-from airflow_reconcile.model.windows import MOVING_MODES, holds, mode_asked, still_open
+from airflow_reconcile.model.windows import MOVING_MODES, mode_asked, still_open
 from airflow_reconcile.readiness.positions import note_position
 from airflow_reconcile.store import issues, mappings, runs, suspects
 
@@ -50,7 +50,7 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         issues.reopen_expired(db, work.run, work.ctx.clock())
     with work.ctx.store.read() as db:
         standing = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
-    found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
+    found, rows = _diff(work, proof, standing, first_pass=so_far.passes == 1)
     listed, fates = Tally(), Counter[tuple[str, bool]]()
     for number, chunk in enumerate(chain(_in_window(work, rows, standing), _left_over(work, standing, found))):
         if found.keys_truncated:
@@ -78,16 +78,19 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
     _record(work, found, card)
 
 
-def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Difference]]:
+def _diff(work: Work, proof: Proof, known: Iterable[str], first_pass: bool) -> tuple[DiffCard, Iterator[Difference]]:
     if proof.matches:
         return DiffCard(counts=work.run.counts, column_counts={}), iter(())
     limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
     diff = work.comparison.diff(earlier(work.cards.plan), proof, limit)
-    return DiffCard.model_validate(diff, from_attributes=True), rows_of(work, diff)
+    return DiffCard.model_validate(diff, from_attributes=True), rows_of(
+        work, diff, list(known) if diff.keys_truncated else []
+    )
 
 
-def rows_of(work: Work, diff: Diff) -> Iterator[Difference]:
-    rows = chain.from_iterable(diff.batches())
+def rows_of(work: Work, diff: Diff, known: Sequence[str] = ()) -> Iterator[Difference]:
+    """`known` keys are listed even past `issue_limit`, so that none counts both as an issue and as unlisted."""
+    rows = chain.from_iterable(chain(diff.batches(), diff.past_the_limit(known)))
     return rows if earlier(work.cards.pairing).key else map(with_copies, rows)
 
 
@@ -104,9 +107,7 @@ def _left_over(work: Work, standing: dict[str, int], found: DiffCard) -> Iterato
         priors = _priors(work, ids)
         differing = read_again(work.comparison, list(priors)) if keyed else {}
         yield [
-            known_suspect(row, prior, _counted_unlisted(work, found, row, prior))
-            if (row := differing.get(key))
-            else fixed_suspect(key, prior)
+            known_suspect(row, prior, False) if (row := differing.get(key)) else fixed_suspect(key, prior)
             for key, prior in priors.items()
         ]
 
@@ -114,7 +115,7 @@ def _left_over(work: Work, standing: dict[str, int], found: DiffCard) -> Iterato
 def _cleared_keyless(work: Work, unmet: Iterable[int], found: DiffCard) -> Iterable[int]:
     """A keyless row cannot be looked up, so its issue stays as it is unless the diff would have listed it."""
     window, mode = earlier(work.cards.plan).window, earlier(work.cards.window).mode
-    if found.keys_truncated or not found.complete:
+    if not found.complete:
         return ()
     if window is None or window.start is None or mode == "data_interval":
         return unmet
@@ -123,15 +124,6 @@ def _cleared_keyless(work: Work, unmet: Iterable[int], found: DiffCard) -> Itera
         if open_window is None or still_open(open_window, mode, window):
             return ()
         return issues.never_accepted(db, work.run).intersection(unmet)  # an accepted one lets its window close
-
-
-def _counted_unlisted(work: Work, found: DiffCard, row: Difference, prior: Prior) -> bool:
-    """Whether the diff surely counted this key past `issue_limit`: it is in the window, and has not changed."""
-    if not (found.keys_truncated and found.complete):
-        return False
-    watermark = row.target_watermark if row.kind == Mismatch.MISSING_IN_SOURCE else row.source_watermark
-    unchanged = (row.source_digest, row.target_digest) == (prior.source_digest, prior.target_digest)
-    return unchanged and holds(earlier(work.cards.plan).window, watermark)
 
 
 def _priors(work: Work, ids: list[int]) -> dict[str, Prior]:

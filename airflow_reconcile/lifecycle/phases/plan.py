@@ -40,7 +40,8 @@ def _choose_window(work: Work, pairing: Pairing) -> tuple[windows.Choice, Window
     is_time = bool(work.mapping.watermark) and work.comparison.watermark_is_time()
     windows.check_kind(windows.fixed_window(work.mapping, work.run), is_time)
     noted, now = earlier(work.cards.readiness), work.ctx.clock()
-    choice = windows.choose_window(windows.Situation(work.mapping, work.run, scope, noted, changed, is_time, now))
+    situation = windows.Situation(work.mapping, work.run, scope, noted, changed, is_time, now, bool(pairing.key))
+    choice = windows.choose_window(situation)
     before = None if changed else scope.watermark
     after = (noted.source_watermark or before) if choice.mode in windows.MOVING_MODES else before
     marks = {"watermark_before": before, "watermark_after": after}

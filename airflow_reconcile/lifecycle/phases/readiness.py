@@ -12,7 +12,7 @@ from airflow_reconcile.model.readiness import Evaluation, HoldReason, ToolLine
 from airflow_reconcile.model.results import Window
 from airflow_reconcile.model.run import Trigger
 from airflow_reconcile.model.status import Status
-from airflow_reconcile.model.windows import check_kind, fixed_window
+from airflow_reconcile.model.windows import check_kind, fixed_window, last_value
 from airflow_reconcile.readiness.evaluation import Occasion, evaluate
 from airflow_reconcile.readiness.sides import Sides
 from airflow_reconcile.readiness.watermark import note
@@ -35,8 +35,7 @@ def await_readiness(work: Work) -> Wait | None:
             _bypass(work, comparison)
         return None
     before = earlier(work.cards.readiness)
-    until = window.end if window else None
-    occasion = Occasion(work.ctx.clock(), work.ctx.resolver, work.run.trigger in _UNATTENDED, until)
+    occasion = Occasion(work.ctx.clock(), work.ctx.resolver, work.run.trigger in _UNATTENDED, last_value(window))
     evaluation = evaluate(work.mapping, comparison, occasion, before.state)
     if evaluation.reason is HoldReason.CONFIGURATION_ISSUE and halt_if_due(work, schemas):
         return None

@@ -10,10 +10,10 @@ from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
 from airflow_reconcile.model.results import ROLES, Difference
 from airflow_reconcile.model.status import Status
-from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, judge, judge_keyless
+from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, allow_lag, judge, judge_keyless
 from airflow_reconcile.model.windows import too_new
 from airflow_reconcile.readiness.positions import has_passed
-from airflow_reconcile.store import suspects
+from airflow_reconcile.store import runs, suspects
 
 MAX_ROUNDS = 3
 MAX_PASSES = 3
@@ -60,7 +60,7 @@ def _time_for_target(work: Work, position: str | None, read_at: datetime) -> Wai
         return Wait(left, "Giving the mismatched rows time to reach the target.") if left > 0 else None
     if passed:
         return None
-    if waited < mapping.readiness.timeout:
+    if waited < max(mapping.readiness.timeout, mapping.recheck.settle):
         seconds = min(max(waited.total_seconds() / 2, 0.2), mapping.readiness.interval.total_seconds())
         return Wait(seconds, "Waiting for the target to get as far as the source was when the rows were read.")
     message = "Replication fell behind during the run, so lag could not be told from damage. No verdict was reached."
@@ -100,18 +100,17 @@ def _by_key(work: Work, last_round: bool) -> Judge:
     def judge_all(pending: list[Suspect]) -> list[Suspect]:
         readings = read_again(work.comparison, [suspect.row.key for suspect in pending])
         judged = [judge(suspect, readings.get(suspect.row.key), last_round) for suspect in pending]
-        return [_allow_for_loader(work, suspect) for suspect in judged] if work.mapping.readiness.max_lag else judged
+        return _allow_for_loader(work, judged) if work.mapping.readiness.max_lag else judged
 
     return judge_all
 
 
-def _allow_for_loader(work: Work, suspect: Suspect) -> Suspect:
-    """Under `max_lag`, a change that is not due in the target yet is in flight, however long it has stood still."""
-    row, prior = suspect.row, suspect.prior
-    if suspect.fate == AGREED or (prior and prior.state != IN_FLIGHT) or row.source_watermark == row.target_watermark:
-        return suspect
-    due = earlier(work.cards.window).planned_at - earlier(work.mapping.readiness.max_lag)
-    return suspect.ends(IN_FLIGHT) if too_new(row.source_watermark, due, work.ctx.clock()) else suspect
+def _allow_for_loader(work: Work, judged: list[Suspect]) -> list[Suspect]:
+    """Under `max_lag`, a change that may not be due in the target yet is in flight, however long it has stood still."""
+    due, now = earlier(work.cards.window).planned_at - earlier(work.mapping.readiness.max_lag), work.ctx.clock()
+    with work.ctx.store.read() as db:
+        runs_since_due = runs.verdicts_since(db, work.run, due)
+    return [allow_lag(suspect, too_new(suspect.row.source_watermark, due, now), runs_since_due) for suspect in judged]
 
 
 class _WindowReading:

@@ -36,6 +36,9 @@ def give_verdict(work: Work) -> None:
             open_issues=open_issues,
             resolved_issues=findings.prior.resolved,
             tolerated_rows=findings.accepted + findings.in_flight,
+            older_rows=_older_rows(
+                work, db, findings.accepted + findings.in_flight + open_issues - counts.differing_rows
+            ),
             message=" ".join([*too_few, *_limits(work), *verdict.caveats(schemas)]) or None,
         )
         if work.run.passed:
@@ -67,6 +70,15 @@ def _too_few_rows(work: Work) -> list[str]:
     if rows < wanted and work.run.window_mode != "data_interval":  # a data interval is the whole of its scope
         rows = work.comparison.count("source")
     return verdict.too_few_rows(rows, wanted)
+
+
+def _older_rows(work: Work, db: Connection, uncounted: int) -> int:
+    """The rows outside the window, if the delete guard failed on them or `uncounted` differences may be theirs."""
+    run = work.run
+    if guards := [part for part in runs.proof(db, run.id).partitions if part.is_guard]:
+        return guards[0].source.rows if uncounted > 0 or not guards[0].matches else 0
+    last_full = runs.newest_full(db, run) if uncounted > 0 and run.window_start else None
+    return max(last_full.counts.source_rows - run.counts.source_rows, 0) if last_full else 0
 
 
 def _by_key(work: Work) -> bool:
