@@ -13,7 +13,7 @@ from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 
 _DATABASE_URL = re.compile(r"(?!(?:s3a?|gs|gcs|abfss?|az|file)://)[\w+]+://")
-_DATABASE_FILES = {".duckdb": "duckdb", ".sqlite": "sqlite", ".sqlite3": "sqlite"}
+_DATABASE_FILES = {".duckdb": "duckdb", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".db": "sqlite"}
 
 
 def compare(arguments: Namespace) -> int:

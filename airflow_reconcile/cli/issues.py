@@ -3,23 +3,26 @@
 import json
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from airflow_reconcile.cli.reports import print_json
-from airflow_reconcile.cli.selecting import mappings_in, refuse_templates, unknown_mapping
+from airflow_reconcile.cli.selecting import mappings_in, unknown_mapping
 from airflow_reconcile.cli.surroundings import open_store, resolve, user
 from airflow_reconcile.cli.terminal import print_table, say
 from airflow_reconcile.cli.verdicts import KINDS, key_text
 from airflow_reconcile.lifecycle import accepting
 from airflow_reconcile.lifecycle.context import Context, Desk
 from airflow_reconcile.lifecycle.opening import stored_mapping
+from airflow_reconcile.model.definition import HIDDEN
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.issues import Issue, IssueState
 from airflow_reconcile.model.run import utcnow
 from airflow_reconcile.model.settings import Duration
 from airflow_reconcile.model.state import MappingState
+from airflow_reconcile.model.templates import refuse_templates
 from airflow_reconcile.store import issues, mappings
 from airflow_reconcile.store.database import Store
 
@@ -57,6 +60,8 @@ def list_issues(arguments: Namespace) -> int:
     if arguments.json:
         for issue in shown:
             print_json(issue.model_dump(mode="json"))
+    elif not known:
+        say(f"The store at {store.label} has no runs yet.")
     else:
         _print_issues(shown, state, total)
     if len(found) > len(shown):
@@ -103,28 +108,31 @@ def _key(text: str) -> list[str | None]:
         parts = json.loads(text, parse_int=str, parse_float=str)
     except ValueError:
         return [text]
-    return parts if isinstance(parts, list) else [text]
+    if not isinstance(parts, list):
+        return [text]
+    if not all(part is None or isinstance(part, str) for part in parts):
+        raise Refusal(Family.OTHER, "--key takes a value, or a JSON array with a text, number or null for each column.")
+    return parts
 
 
 def _moment(text: str) -> datetime:
-    try:
+    with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text)
-    except ValueError:
-        try:
-            duration: timedelta = TypeAdapter(Duration).validate_python(text)
-            return utcnow() + duration
-        except (ValidationError, OverflowError):
-            raise Refusal(Family.OTHER, "--until takes a date such as 2030-01-31, or a duration such as 30d.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    with suppress(ValueError):
+        duration: timedelta = TypeAdapter(Duration).validate_python(text)
+        return utcnow() + duration
+    raise Refusal(Family.OTHER, "--until takes a date such as 2030-01-31, or a duration such as 30d.")
 
 
 def accept_schema(arguments: Namespace) -> int:
     with open_store(arguments.store) as store:
         state = _one(store, arguments.mapping)
-        # The store keeps no password, so a mapping with one in its URL can only connect through its file.
         in_file = [mapping for mapping in mappings_in(arguments.mapping) or () if mapping.name == state.name]
         mapping = in_file[0] if in_file else stored_mapping(store, state.latest_run_id or "")
         refuse_templates(mapping)
+        if not in_file and any(HIDDEN in (side.url or "") for side in (mapping.source, mapping.target)):
+            raise Refusal(Family.OTHER, f"The store keeps no password, so give the YAML file of '{state.name}'.")
         with Context(store, mapping, resolver=resolve) as context:
             problem = accepting.accept_schema(context, user())
     say(f"{mapping.name}: the live schemas are the new baseline.")

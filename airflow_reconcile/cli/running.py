@@ -6,7 +6,7 @@ from contextlib import closing
 
 from airflow_reconcile.cli.progress import named, showing_progress
 from airflow_reconcile.cli.reports import checking_arguments, report, report_failure
-from airflow_reconcile.cli.selecting import definitions, refuse_templates, tables_of
+from airflow_reconcile.cli.selecting import definitions, tables_of
 from airflow_reconcile.cli.surroundings import open_store, resolve, user
 from airflow_reconcile.lifecycle.context import Context
 from airflow_reconcile.lifecycle.opening import open_group
@@ -16,6 +16,7 @@ from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Parameters, Request, Run
 from airflow_reconcile.model.schema_mapping import SchemaMapping
+from airflow_reconcile.model.templates import refuse_templates
 from airflow_reconcile.store import evidence, groups
 from airflow_reconcile.store.database import Store
 

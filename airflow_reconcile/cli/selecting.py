@@ -1,6 +1,5 @@
 """Finds the mappings that a command's arguments mean."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,11 +7,8 @@ from airflow_reconcile.cli.surroundings import resolve
 from airflow_reconcile.loading.files import Definition, load_mappings
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.readiness_settings import MARKER_TEMPLATES
 from airflow_reconcile.model.settings import nearest
-
-# Narrower than Jinja's own signs, which SQL uses too: '{{1,2},{3,4}}', LIKE '{%'.
-_TEMPLATE = re.compile(r"\{\{-?\s*[A-Za-z_(]|\{\{-?\s|\{%-?\s*(?:if|for|set)\b")
+from airflow_reconcile.model.templates import refuse_templates as refuse_templates
 
 
 def tables_of(definition: Definition) -> list[TableMapping]:
@@ -44,27 +40,7 @@ def unknown_mapping(name: str, known: Iterable[str]) -> Refusal:
 
 
 def mappings_in(name_or_file: str) -> list[TableMapping] | None:
-    """The mappings of a file, or None if the argument is a mapping's name."""
-    if Path(name_or_file).suffix.lower() not in (".yaml", ".yml"):
+    """The mappings of a file or folder, or None if the argument is a mapping's name."""
+    if not (Path(name_or_file).suffix.lower() in (".yaml", ".yml") or "/" in name_or_file or name_or_file == "."):
         return None
     return [mapping for definition in load_mappings(name_or_file) for mapping in tables_of(definition)]
-
-
-def templated_field(mapping: TableMapping) -> str | None:
-    """A field that only a DAG can fill in. Left as it is, a filter could match nothing on both sides, and pass."""
-    side_fields = ("table", "query", "where", "path")
-    parts = {
-        "source": (mapping.source, side_fields),
-        "target": (mapping.target, side_fields),
-        "readiness.marker": (mapping.readiness.marker, MARKER_TEMPLATES),
-    }
-    for prefix, (settings, fields) in parts.items():
-        for field in fields:
-            if _TEMPLATE.search(getattr(settings, field, None) or ""):
-                return f"{prefix}.{field}"
-    return None
-
-
-def refuse_templates(mapping: TableMapping) -> None:
-    if field := templated_field(mapping):
-        raise Refusal(Family.OTHER, f"`{field}` of '{mapping.name}' is a Jinja template, which only a DAG can fill in.")

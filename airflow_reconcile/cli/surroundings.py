@@ -29,6 +29,10 @@ def resolve(conn_id: str) -> Endpoint:
 def open_store(url: str | None) -> Store:
     from airflow_reconcile.store.database import Store, default_url
 
+    if url and "://" not in url and "${" not in url:
+        raise Refusal(
+            Family.OTHER, "--store takes a URL, such as sqlite:///reconcile.db or postgresql://host/database."
+        )
     return Store.open(url or _configured_store() or default_url())
 
 
@@ -57,7 +61,7 @@ def reconcile_section() -> dict[str, str]:
         raise Refusal(Family.OTHER, problem) from None
     prefix = "AIRFLOW__RECONCILE__"
     in_environment = {name[len(prefix) :].lower(): text for name, text in os.environ.items() if name.startswith(prefix)}
-    return in_file | in_environment
+    return {name: os.path.expandvars(text) for name, text in (in_file | in_environment).items()}
 
 
 def user() -> str:

@@ -1,5 +1,7 @@
 """Writes to the terminal. Names and values come from outside, so they are never markup or escape codes."""
 
+import io
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -16,6 +18,8 @@ def printable(text: str) -> str:
 
 
 def _console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     console = Console()
     if not console.is_terminal:
         console.width = _PIPED_WIDTH

@@ -1,18 +1,22 @@
 """`validate`: checks a file and its connections, and says what a run would do."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 
 from airflow_reconcile.cli.progress import showing_progress
 from airflow_reconcile.cli.reports import report_failure
-from airflow_reconcile.cli.selecting import definitions, tables_of, templated_field
+from airflow_reconcile.cli.selecting import definitions, tables_of
 from airflow_reconcile.cli.surroundings import resolve
 from airflow_reconcile.cli.terminal import print_table, say
+from airflow_reconcile.comparison.pairing import find
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.readiness import Evaluation, HoldReason
-from airflow_reconcile.model.results import Pairing, Path, Plan
+from airflow_reconcile.model.results import ROLES, Pairing, Path, Plan
 from airflow_reconcile.model.run import utcnow
+from airflow_reconcile.model.templates import templated_fields
+from airflow_reconcile.model.windows import require_watermark
 from airflow_reconcile.readiness.evaluation import Occasion, evaluate
 
 _PATHS = {
@@ -38,22 +42,42 @@ def validate(arguments: Namespace) -> int:
 
 
 def _validate(mapping: TableMapping) -> int:
-    if field := templated_field(mapping):
-        say(mapping.name, f": the settings are valid. `{field}` is a template, so the tables were not checked.")
+    templated = templated_fields(mapping)
+    if unknown := [field for field in templated if field.endswith((".query", ".path", "source.table", "target.table"))]:
+        say(mapping.name, f": the settings are valid. `{unknown[0]}` is a template, so the tables were not checked.")
         return 0
     try:
-        with showing_progress(mapping.name) as progress, Comparison(mapping, resolve, progress) as comparison:
-            pairing, plan = comparison.pairing(), comparison.plan()
-            readiness = evaluate(mapping, comparison, Occasion(utcnow(), resolve))
-        if readiness.reason is HoldReason.CONFIGURATION_ISSUE:
-            raise Refusal(Family.OTHER, readiness.entry.checks[-1].text)
+        require_watermark(mapping, mapping.window)
+        with showing_progress(mapping.name) as progress, Comparison(_plain(mapping), resolve, progress) as comparison:
+            pairing = comparison.pairing()
+            outlook = None if templated else (comparison.plan(), _readiness(mapping, comparison))
     except (Refusal, Fault) as error:
         return report_failure(error, as_json=False, mapping=mapping.name)
     say(mapping.name, ": valid. ", mapping.source.label, " against ", mapping.target.label)
     _print_pairing(pairing)
-    _suggest_soft_delete(mapping, pairing)
-    _print_plan(mapping, plan, readiness)
+    for hint in _hints(mapping, pairing):
+        say("  Hint: ", hint)
+    if outlook:
+        _print_plan(mapping, *outlook)
+    else:
+        say(f"  `{templated[0]}` is a template, so the plan and readiness were not checked.")
+    say()
     return 0
+
+
+def _plain(mapping: TableMapping) -> TableMapping:
+    """Without the filters that only a DAG can fill in."""
+    roles = [role for role in ROLES if templated_fields(mapping, [(role, "where")])]
+    return mapping.model_copy(
+        update={role: getattr(mapping, role).model_copy(update={"where": None}) for role in roles}
+    )
+
+
+def _readiness(mapping: TableMapping, comparison: Comparison) -> Evaluation:
+    readiness = evaluate(mapping, comparison, Occasion(utcnow(), resolve))
+    if readiness.reason is HoldReason.CONFIGURATION_ISSUE:
+        raise Refusal(Family.OTHER, readiness.entry.checks[-1].text)
+    return readiness
 
 
 def _print_pairing(pairing: Pairing) -> None:
@@ -67,12 +91,17 @@ def _print_pairing(pairing: Pairing) -> None:
     say("  Key: ", ", ".join(pairing.key) or "none, so whole rows are counted")
 
 
-def _suggest_soft_delete(mapping: TableMapping, pairing: Pairing) -> None:
-    """A flag that both sides have is compared like any column, so only a one-sided one is pointed out."""
+def _hints(mapping: TableMapping, pairing: Pairing) -> Iterator[str]:
+    # A flag that both sides have is compared like any column, so only a one-sided one is pointed out.
     for role, names in (("source", pairing.excluded), ("target", pairing.target_only)):
         for name in names:
             if name.casefold().strip("_") in _SOFT_DELETE_NAMES and not getattr(mapping, role).soft_delete:
-                say(f"  Hint: if {name} flags deleted rows, set `soft_delete: {name}` on the {role}.")
+                yield f"if {name} flags deleted rows, set `soft_delete: {name}` on the {role}."
+    for name in mapping.exclude:
+        if find(name, pairing.excluded) is None:
+            yield f"'{name}' under `exclude` is no source column."
+    if mapping.source == mapping.target and not mapping.columns:
+        yield "the source and the target are the same, so a pass proves nothing."
 
 
 def _print_plan(mapping: TableMapping, plan: Plan, readiness: Evaluation) -> None:
@@ -81,4 +110,3 @@ def _print_plan(mapping: TableMapping, plan: Plan, readiness: Evaluation) -> Non
     say("  Source: ", _PATHS[plan.source_path])
     say("  Target: ", _PATHS[plan.target_path])
     say("  Readiness now: ", readiness.message)
-    say()

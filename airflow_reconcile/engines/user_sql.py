@@ -8,28 +8,31 @@ _DIALECTS = ("postgres", "mysql", "duckdb", "tsql")  # they differ in quotes, es
 def checked(sql: str, what: str, dialect: str | None = None) -> str:
     """The fragment without a closing semicolon. Refused if it could end our statement or leave our brackets."""
     sql = sql.strip().rstrip("; \t\r\n")
+    if any(mark in sql for mark in ";()"):
+        readings = [_read(sql, name) for name in ([dialect] if dialect else _DIALECTS)]
+        sql, problem = min(readings, key=lambda reading: reading[1] is not None)
+        if problem:
+            raise Refusal(Family.FILTER_SQL, f"{what} {problem}.")
     if not sql:
         raise Refusal(Family.FILTER_SQL, f"{what} is empty.")
-    if not any(mark in sql for mark in ";()"):
-        return sql
-    problems = [_problem(sql, name) for name in ([dialect] if dialect else _DIALECTS)]
-    if all(problems):
-        raise Refusal(Family.FILTER_SQL, f"{what} {problems[0]}.")
     return sql
 
 
-def _problem(sql: str, dialect: str) -> str | None:
+def _read(sql: str, dialect: str) -> tuple[str, str | None]:
+    """The text up to its closing semicolons, which only comments may follow, and what is wrong with it."""
     import sqlglot
 
     try:
         tokens = sqlglot.tokenize(sql, read=dialect)
     except sqlglot.errors.TokenError:
-        return "has an unclosed quote or comment"
+        return sql, "has an unclosed quote or comment"
+    while tokens and tokens[-1].token_type is sqlglot.TokenType.SEMICOLON:
+        sql = sql[: tokens.pop().start]
     depth = 0
     for token in tokens:
         if token.token_type is sqlglot.TokenType.SEMICOLON:
-            return "must be one statement, but has a semicolon in it"
+            return sql, "must be one statement, but has a semicolon in it"
         depth += (token.token_type is sqlglot.TokenType.L_PAREN) - (token.token_type is sqlglot.TokenType.R_PAREN)
         if depth < 0:
             break
-    return "has unbalanced brackets" if depth else None
+    return sql, "has unbalanced brackets" if depth else None

@@ -17,6 +17,7 @@ from airflow_reconcile.model.issues import Evidence
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.results import ROLES, Counts, Pairing
 from airflow_reconcile.model.status import Reason, Status, Summary
+from airflow_reconcile.model.templates import SIDE_TEMPLATES, refuse_templates
 
 
 class Result(Summary):
@@ -32,6 +33,7 @@ def compare(
 ) -> Result:
     """Compares the whole of both sides, as they are now. A refusal or a fault comes back as the status."""
     try:
+        refuse_templates(mapping, SIDE_TEMPLATES)
         with Comparison(mapping, resolver=resolver, progress=progress) as comparison:
             found = _compare(mapping, comparison)
     except Exception as error:

@@ -18,6 +18,7 @@ _HINTS = {
     "\t": "indent with spaces, not tabs",
     "{{": 'put a value that starts with a template in quotes: "{{ ds }}"',
     "${": "put a value that holds ${NAME} in quotes",
+    ": @": 'put a value that starts with @ in quotes: "@hourly"',
     " *": 'put a value that starts with * in quotes: "*"',
     "\\": "put a value that holds a backslash in single quotes",
 }

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.results import ROLES
 from airflow_reconcile.model.table import Table
+from airflow_reconcile.model.templates import SIDE_TEMPLATES
 
 HIDDEN = "***"
 _SECRET_NAME = r"[\w.-]*(?:password|passwd|pwd|secret|token|(?<!ssl)key|sig|signature|credential)s?"
@@ -18,7 +18,6 @@ _IN_URL = (
     re.compile(rf"((?:[?&;]|%3B){_SECRET_NAME}(?:=|%3D))([^&;]+)", re.IGNORECASE),
 )
 _VARIABLE = re.compile(r"\$\{\w+\}")
-_TEMPLATES = ("table", "query", "where", "path")
 
 
 def _hide(secret: str) -> str:
@@ -84,8 +83,7 @@ def scope_label(mapping: TableMapping, template: TableMapping, interval: tuple[d
     """What rendering put into the mapping, and its data interval. Empty if there is neither."""
     parts = [
         f"{role}.{field}: {redact_url(value) if field == 'path' else value}"
-        for role in ROLES
-        for field in _TEMPLATES
+        for role, field in SIDE_TEMPLATES
         if (value := getattr(getattr(mapping, role), field)) != getattr(getattr(template, role), field)
     ]
     if interval:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ByteSize, Field, model_validator
 
 from airflow_reconcile.model.aftercare_settings import AnomalySettings, RepairSettings
 from airflow_reconcile.model.readiness_settings import Readiness
-from airflow_reconcile.model.settings import Duration, Settings
+from airflow_reconcile.model.settings import ConnId, Duration, Settings
 from airflow_reconcile.model.status import FailOn
 from airflow_reconcile.model.table import Table
 
@@ -83,7 +83,7 @@ class TableMapping(Settings):
     retries: int = Field(2, ge=0, le=10)
     pause_after_errors: int | None = Field(None, ge=1)
 
-    write_conn_id: str | None = None
+    write_conn_id: ConnId | None = None
     repair: RepairSettings = Field(default_factory=RepairSettings)
     anomalies: AnomalySettings = Field(default_factory=AnomalySettings)
     stale_after: Duration | None = None

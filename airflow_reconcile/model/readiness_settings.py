@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from airflow_reconcile.model.settings import Duration, Settings
+from airflow_reconcile.model.settings import ConnId, Duration, Settings, Url
 
 MARKER_TEMPLATES = ("table", "where", "sql", "file")
 
@@ -20,8 +20,8 @@ class Marker(Settings):
     sql: str | None = Field(None, description="A condition, or a query whose first value is true when ready")
     file: str | None = Field(None, description="A local path or glob")
     side: Literal["source", "target"] = Field("target", description="Whose connection is asked")
-    conn_id: str | None = None
-    url: str | None = Field(None, repr=False)
+    conn_id: ConnId | None = None
+    url: Url | None = Field(None, repr=False)
 
     @field_validator("value", mode="before")
     @classmethod
@@ -49,10 +49,10 @@ class ReplicationProfile(Settings):
     mode: Literal["advisory", "strict"] = Field("advisory", description="strict holds if the tool cannot be reached")
     subscription: str | None = Field(None, description="postgres_logical: needed where the target has several")
     channel: str | None = Field(None, description="mysql_replica: needed where the replica has several sources")
-    conn_id: str | None = Field(None, description="Kafka Connect's REST API, as an Airflow HTTP connection")
-    url: str | None = Field(None, repr=False, description="Kafka Connect's REST API")
+    conn_id: ConnId | None = Field(None, description="Kafka Connect's REST API, as an Airflow HTTP connection")
+    url: Url | None = Field(None, repr=False, description="Kafka Connect's REST API")
     connectors: tuple[str, ...] = Field((), description="The source and sink connectors that must be running")
-    metrics_url: str | None = Field(None, repr=False, description="debezium: the JMX exporter's page")
+    metrics_url: Url | None = Field(None, repr=False, description="debezium: the JMX exporter's page")
     topic_prefix: str | None = Field(None, description="debezium: picks the connector's lag metric")
     options: dict[str, Any] = Field(default_factory=dict, description="Settings of a plug-in's probe")
 

@@ -9,7 +9,8 @@ from typing import Any, Self
 from pydantic import AliasChoices, Field, ValidationError, model_validator
 
 from airflow_reconcile.model.mapping import Names, TableMapping
-from airflow_reconcile.model.settings import Settings
+from airflow_reconcile.model.results import ROLES
+from airflow_reconcile.model.settings import ConnId, Settings, Url
 
 _PLAIN_WORDS = {
     r"a valid tuple": "a list",
@@ -47,8 +48,8 @@ def matches(table: str, patterns: Iterable[str]) -> bool:
 class SchemaSide(Settings):
     """A schema on a connection; without `schema`, the connection's default one."""
 
-    conn_id: str | None = None
-    url: str | None = Field(None, repr=False)
+    conn_id: ConnId | None = None
+    url: Url | None = Field(None, repr=False)
     schema_name: str | None = Field(None, validation_alias=AliasChoices("schema", "schema_name"))
     where: str | None = None
     soft_delete: str | None = None
@@ -63,9 +64,15 @@ class SchemaSide(Settings):
 
     def table(self, name: str) -> dict[str, Any]:
         """The settings of one of this schema's tables."""
-        parts = [self.schema_name] if self.schema_name else []
-        parts.append('"' + name.replace('"', '""') + '"' if re.search(r"\W", name) else name)
-        return {**self.model_dump(exclude={"schema_name"}, exclude_none=True), "table": ".".join(parts)}
+        quoted = '"' + name.replace('"', '""') + '"' if re.search(r"\W", name) else name
+        return {**self.model_dump(exclude={"schema_name"}, exclude_none=True), "table": quoted}
+
+    def qualified(self, side: Any) -> Any:
+        """Puts a table on this connection in this schema, unless it names its own."""
+        if not isinstance(side, dict) or (side.get("conn_id"), side.get("url")) != (self.conn_id, self.url):
+            return side
+        bare = self.schema_name and side.get("table") and "." not in re.sub(r'"[^"]*"', "", str(side["table"]))
+        return {**side, "table": f"{self.schema_name}.{side['table']}"} if bare else side
 
 
 class SchemaMapping(Settings):
@@ -107,7 +114,8 @@ class SchemaMapping(Settings):
         for pattern, override in self.overrides.items():
             if matches(source_table, [pattern]):
                 settings = merged(settings, override)
-        return TableMapping.model_validate(settings)
+        sides = {role: getattr(self, role).qualified(settings[role]) for role in ROLES}
+        return TableMapping.model_validate({**settings, **sides})
 
 
 def _slug(table: str) -> str:

@@ -1,4 +1,4 @@
-"""What every part of a mapping shares: strict fields, and durations as people type them."""
+"""What every part of a mapping shares: strict fields, durations as people type them, and addresses."""
 
 import difflib
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 _SECONDS = {
     unit: seconds
@@ -20,25 +20,48 @@ _SECONDS = {
     }.items()
     for unit in units.split()
 }
+_LONGEST = timedelta(days=36_500)
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*([a-z]+)\s*")
 
 
 def _read_duration(value: Any) -> Any:
-    if not isinstance(value, str) or value.startswith("P"):  # pydantic reads ISO 8601, and numbers as seconds
+    if not isinstance(value, str | bool) or str(value).startswith("P"):  # pydantic reads ISO 8601 and seconds
         return value
-    text = value.strip().lower()
+    if re.fullmatch(r"[\d.\s]+M\s*", str(value)):
+        raise ValueError(f"{value!r} may mean months or minutes; write days (30d) or minutes (5m)")
+    text = str(value).strip().lower()
     parts = _AMOUNT.findall(text)
     if not parts or _AMOUNT.sub("", text) or any(unit not in _SECONDS for _, unit in parts):
         raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m, 1h30m or 7d")
-    return timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in parts))
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
+    if seconds > _LONGEST.total_seconds():
+        raise ValueError("a duration is at most 100 years")
+    return timedelta(seconds=seconds)
 
 
 Duration = Annotated[
     timedelta,
     BeforeValidator(_read_duration),
-    Field(ge=timedelta(0)),
+    Field(ge=timedelta(0), le=_LONGEST),
     WithJsonSchema({"type": ["string", "number"], "description": "A duration such as 30s, 5m, 1h30m or 7d"}),
 ]
+
+
+def _read_url(url: str) -> str:
+    if not re.match(r"\s*(?:[\w+]+://|\$\{\w+\})", url):
+        raise ValueError("write a URL such as postgresql://user@host:5432/database or sqlite:///shop.db")
+    return url
+
+
+def _read_conn_id(conn_id: str) -> str:
+    if "://" in conn_id:
+        raise ValueError("takes the name of an Airflow connection; a URL goes under `url`")
+    return conn_id
+
+
+# Both are stored with a run, where a password can be hidden only in a well-formed URL.
+Url = Annotated[str, AfterValidator(_read_url)]
+ConnId = Annotated[str, AfterValidator(_read_conn_id)]
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:

@@ -1,5 +1,6 @@
 """One side of a mapping: where its rows are, and which of them count."""
 
+import re
 from datetime import datetime
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator, model_validator
 
 from airflow_reconcile.model.csv_settings import CsvSettings
-from airflow_reconcile.model.settings import Settings
+from airflow_reconcile.model.settings import ConnId, Settings, Url
 
 
 class Scd(Settings):
@@ -39,8 +40,8 @@ class Table(Settings):
     table: str | None = None
     query: str | None = None
     path: str | None = None
-    conn_id: str | None = None
-    url: str | None = Field(None, repr=False)
+    conn_id: ConnId | None = None
+    url: Url | None = Field(None, repr=False)
     where: str | None = None
     soft_delete: str | None = None
     timezone: str | None = None
@@ -56,6 +57,13 @@ class Table(Settings):
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+    @field_validator("path")
+    @classmethod
+    def _without_password(cls, path: str | None) -> str | None:
+        if path and re.match(r"[\w+]+://[^:/@]*:.*@", path):
+            raise ValueError("takes no password; a database goes under `url`, and object storage takes a `conn_id`")
+        return path
 
     @field_validator("timezone")
     @classmethod

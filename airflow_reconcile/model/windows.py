@@ -26,13 +26,17 @@ def mode_asked(mapping: TableMapping, request: Request) -> WindowMode:
     return request.parameters.window or mapping.window
 
 
+def require_watermark(mapping: TableMapping, mode: WindowMode) -> None:
+    if mode not in MOVING_MODES and not mapping.watermark:
+        raise Refusal(Family.WATERMARK, f"The window '{mode}' needs a `watermark` column to select rows by.")
+
+
 def fixed_window(mapping: TableMapping, request: Request) -> Window | None:
     """The window of an explicit or data-interval run."""
     mode = mode_asked(mapping, request)
     if mode in MOVING_MODES:
         return None
-    if not mapping.watermark:
-        raise Refusal(Family.WATERMARK, f"The window '{mode}' needs a `watermark` column to select rows by.")
+    require_watermark(mapping, mode)
     if mode == "explicit":
         start, end = (_read_bound(bound or "") for bound in (request.parameters.start, request.parameters.end))
         if type(start) is not type(end) or start > end:

@@ -43,12 +43,17 @@ def _ask(marker: Marker, session: SqlSession) -> tuple[bool, str]:
     # A plain name is left for the engine to fold. The alias keeps SQLite from reading an unknown one as text.
     column = marker.column if marker.column.isidentifier() else session.quote(marker.column)
     found = session.rows(f"SELECT DISTINCT marker.{column} FROM {table} marker{where}")
-    complete = [str(status).strip().casefold() == marker.value.casefold() for (status,) in found]
+    complete = [_word(status) == _word(marker.value) for (status,) in found]
     if not any(complete):
         return False, f"{marker.table} has no {marker.value} row for this load yet."
     if not (marker.where or all(complete)):  # the complete row may be yesterday's
         return False, f"{marker.table} has rows that are not {marker.value}, and no `where` picks this load's."
     return True, f"{marker.table} has a {marker.value} row for this load."
+
+
+def _word(status: object) -> str:
+    word = str(status).strip().casefold()
+    return {"true": "1", "false": "0"}.get(word, word)  # some engines have only numbers for booleans
 
 
 def _is_true(session: SqlSession, sql: str) -> bool:

@@ -13,7 +13,7 @@ from airflow_reconcile.model.errors import Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.readiness import watermark
 from airflow_reconcile.readiness.probes.base import ProbeContext
-from airflow_reconcile.readiness.probes.registry import probe_for
+from airflow_reconcile.readiness.probes.registry import probing
 from airflow_reconcile.readiness.sides import Sides
 
 _WATERMARK = "watermark "
@@ -28,8 +28,8 @@ def note_position(
     """
     settings = mapping.readiness
     if settings.replication:
-        with suppress(Fault, Refusal):
-            if position := probe_for(ProbeContext(settings.replication, mapping, sides, resolver)).position():
+        with suppress(Fault, Refusal), probing(ProbeContext(settings.replication, mapping, sides, resolver)) as probe:
+            if position := probe.position():
                 return position
     if now and mapping.watermark and mapping.recheck.settle and settings.watermark and not settings.max_lag:
         highest = watermark.highest(sides, "source", now)
@@ -44,9 +44,8 @@ def has_passed(
     if position.startswith(_WATERMARK):
         return False if now and _is_behind(sides, position.removeprefix(_WATERMARK), now) else None
     if profile := mapping.readiness.replication:
-        with suppress(Fault, Refusal):
-            outcome = probe_for(ProbeContext(profile, mapping, sides, resolver)).status(position).outcome
-            return {"caught_up": True, "behind": False, "not_running": False}.get(outcome)
+        with suppress(Fault, Refusal), probing(ProbeContext(profile, mapping, sides, resolver)) as probe:
+            return {"caught_up": True, "behind": False, "not_running": False}.get(probe.status(position).outcome)
     return None
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from airflow_reconcile.model.errors import Cancelled, Fault, Refusal
+from airflow_reconcile.model.errors import Fault
 from airflow_reconcile.model.readiness import CheckResult, HoldReason, ToolLine
 from airflow_reconcile.readiness.probes.base import ProbeContext, ToolStatus
-from airflow_reconcile.readiness.probes.registry import probe_for
+from airflow_reconcile.readiness.probes.registry import probing
 from airflow_reconcile.readiness.state import State
 
 _HOLDS = {
@@ -48,14 +48,9 @@ def ask_tool(context: ProbeContext, state: State, *, may_note: bool) -> ToolAnsw
 
 def _status(context: ProbeContext, state: State, may_note: bool) -> ToolStatus:
     try:
-        probe = probe_for(context)
-        if may_note and state.position is None:
-            state.position = probe.position()
-        return probe.status(state.position)
+        with probing(context) as probe:
+            if may_note and state.position is None:
+                state.position = probe.position()
+            return probe.status(state.position)
     except Fault as fault:
-        why = fault.message
-    except (Refusal, Cancelled):
-        raise
-    except Exception as error:  # a plug-in's own words may hold a password
-        why = f"The probe failed with {type(error).__name__}."
-    return ToolStatus("unknown", why, no_lag_reason="the tool did not answer")
+        return ToolStatus("unknown", fault.message, no_lag_reason="the tool did not answer")

@@ -72,7 +72,7 @@ def test_a_template_is_not_run_as_it_stands(cli, orders):
     file = orders.file(source=orders.source.side(**scope), target=orders.target.side(**scope))
     ran = cli("run", file, "--json")
     assert ran.code == 2 and "source.where" in ran.object["message"]
-    assert "were not checked" in cli("validate", file).out
+    assert "were not checked" in cli("validate", orders.file(source=orders.source.side("t_{{ ds }}"))).out
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,9 @@ def test_a_template_is_not_run_as_it_stands(cli, orders):
         (["show", "nothing"], "no run or mapping 'nothing'"),
         (["issues", "nothing"], "no mapping 'nothing'"),
         (["runs", "--limit", "0"], "--limit"),
+        (["runs", "--store", "store.db"], "--store takes a URL"),
+        (["accept", "t", "--reason", "x", "--key", "[[1]]"], "--key takes"),
+        (["accept", "t", "--reason", "x", "--all", "--until", "9999-12-31T23:00-05:00"], "--until takes"),
     ],
 )
 def test_wrong_arguments(cli, arguments, words):

@@ -170,3 +170,27 @@ def test_runs_are_filtered(cli, orders):
     assert cli("runs", "--mapping", "other").out == "No runs.\n"
     misspelt = cli("runs", "--status", "fail_feild")
     assert misspelt.code == 2 and "fail_field" in misspelt.err
+
+
+def test_variables_in_the_stores_url_are_filled_in_as_airflow_does(cli, home):
+    (home / "airflow.cfg").write_text("[reconcile]\nstore_url = sqlite:///$AIRFLOW_HOME/file.db\n")
+    cli("db", "upgrade")
+    assert (home / "file.db").exists()
+
+
+def test_a_store_without_runs_does_not_say_that_nothing_is_wrong(cli):
+    assert "typo.db has no runs yet" in cli("issues", "--store", "sqlite:///typo.db").out
+
+
+def test_a_folder_stands_for_its_mappings(cli, orders):
+    orders.target.run(DAMAGE)
+    cli("run", orders.file())
+    assert cli("issues", "./", "--json").object["key"] == ["2"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("orders", ["postgres"], indirect=True)
+def test_accepting_a_schema_asks_for_the_file_that_has_the_password(cli, orders):
+    cli("run", orders.file())
+    refused = cli("accept-schema", "orders")
+    assert refused.code == 2 and "YAML file" in refused.err

@@ -81,6 +81,11 @@ def test_a_whole_schema_makes_a_mapping_of_any_table(load):
         (SMALL + "readiness: {timout: 1h}", ["readiness:", "'timout'", "'timeout'"]),
         (SMALL + "columns: {a: {tolerence: 1}}", ["columns.a:", "'tolerance'"]),
         (SMALL + "lookback: soon", ["lookback:", "not a duration"]),
+        (SMALL + "lookback: 999999999w", ["lookback:", "100 years"]),
+        (SMALL + "readiness: {timeout: P9999999D}", ["readiness.timeout:", "36500"]),
+        (SMALL + "stale_after: 1M", ["stale_after:", "months or minutes"]),
+        (SMALL + "full_sweep_every: false", ["full_sweep_every:", "not a duration"]),
+        (SMALL + "schedule: @hourly", ["line 4", "in quotes"]),
         (SMALL + "depth: shallow", ["depth:", "proof_only"]),
         (SMALL + "readiness: {interval: 0s}", ["readiness.interval:", "above zero"]),
         (SMALL + "readiness: {marker: {file: a, sql: b}}", ["readiness.marker:", "exactly one"]),
@@ -120,6 +125,34 @@ def test_a_mistake_is_named(refusal, content, words):
 @pytest.mark.parametrize("mistake", ["{url: URL, tabel: t}", "{url: URL", "URL", "{url: [URL], table: t}", "a: URL"])
 def test_no_error_quotes_a_password(refusal, mistake):
     assert "hunter2" not in refusal("name: t\nsource: " + mistake.replace("URL", '"postgresql://u:hunter2@db/x"'))
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        '{url: "u:hunter2@db/x", table: t}',
+        '{url: "host=db password=hunter2", table: t}',
+        '{conn_id: "postgresql://u:hunter2@db/x", table: t}',
+        '{path: "postgresql://u:hunter2@db/x"}',
+    ],
+)
+def test_a_password_where_it_could_not_be_hidden_is_refused_before_anything_is_stored(refusal, side):
+    message = refusal(f"name: t\nsource: {side}\ntarget: {{path: b.csv}}")
+    assert "source." in message and "hunter2" not in message
+
+
+@pytest.mark.parametrize(
+    ("override", "table"),
+    [
+        ("{table: people}", "copy.people"),
+        ("{table: '\"a.b\"'}", 'copy."a.b"'),
+        ("{table: other.people}", "other.people"),
+        ("{table: people, conn_id: third}", "people"),
+    ],
+)
+def test_a_table_that_an_override_names_is_in_its_sides_schema(load, override, table):
+    content = WHOLE_SCHEMA.replace("conn_id: new", "conn_id: new, schema: copy") + f"  person: {{target: {override}}}"
+    assert load(content).mappings[0].mapping("person", "person").target.table == table
 
 
 @pytest.mark.parametrize(

@@ -74,3 +74,11 @@ def test_a_change_restarts_the_quiet_time(pair, change):
     assert not run.look(after=60).ready
     assert not run.look(after=59).ready
     assert run.look(after=1).ready
+
+
+def test_a_true_marker_is_met_on_an_engine_whose_booleans_are_numbers(pair):
+    pair.target.run("create table loads (status boolean)", "insert into loads values (false)")
+    run = pair.waiter(marker={"table": "loads", "value": True})
+    assert not run.look().ready
+    pair.target.run("update loads set status = true")
+    assert run.look(after=30).ready

@@ -1,5 +1,8 @@
 import pytest
 
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.readiness.positions import has_passed
+
 PROBE = """
 from airflow_reconcile.readiness.probes.base import Probe, ToolStatus
 
@@ -29,3 +32,9 @@ def test_a_probe_that_crashes_leaves_the_status_unknown(pair):
     seen = pair.waiter(replication={"tool": "courier", "mode": "strict"}).look()
     assert seen.reason == "replication_status_unknown"
     assert "KeyError" in seen.tool_line.text
+
+
+def test_a_probe_that_crashes_in_a_recheck_leaves_it_to_settle(pair):
+    mapping = pair.waiter(replication={"tool": "courier"}).mapping
+    with Comparison(mapping) as sides:
+        assert has_passed(mapping, sides, "a position") is None

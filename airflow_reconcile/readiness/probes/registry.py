@@ -1,8 +1,10 @@
 """Finds a tool's probe by name, and imports only that one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 
-from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.errors import Category, Family, Fault, ReconcileError, Refusal
 from airflow_reconcile.model.settings import nearest
 from airflow_reconcile.readiness.probes.base import Probe, ProbeContext
 
@@ -15,9 +17,15 @@ _BUILT_IN = {
 }
 
 
-def probe_for(context: ProbeContext) -> Probe:
-    probe: type[Probe] = _entry_point(context.profile.tool).load()
-    return probe(context)
+@contextmanager
+def probing(context: ProbeContext) -> Iterator[Probe]:
+    """A probe that crashes raises a Fault, as one does that cannot reach its tool."""
+    try:
+        yield _entry_point(context.profile.tool).load()(context)
+    except ReconcileError:
+        raise
+    except Exception as error:  # a plug-in's own words may hold a password
+        raise Fault(Category.UNEXPECTED, f"The probe failed with {type(error).__name__}.") from None
 
 
 def _entry_point(tool: str) -> EntryPoint:

@@ -1,0 +1,27 @@
+"""The fields of a mapping that a DAG renders. Left as it is, a filter could match nothing on both sides, and pass."""
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+
+from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.mapping import TableMapping
+from airflow_reconcile.model.results import ROLES
+
+Field = tuple[str, ...]
+SIDE_TEMPLATES = tuple((role, name) for role in ROLES for name in ("table", "query", "where", "path"))
+TEMPLATES = (*SIDE_TEMPLATES, *(("readiness", "marker", name) for name in ("table", "where", "sql", "file")))
+
+# Narrower than Jinja's own signs, which SQL uses too: '{{1,2},{3,4}}', LIKE '{%'.
+_JINJA = re.compile(r"\{\{-?\s*[A-Za-z_(]|\{\{-?\s|\{%-?\s*(?:if|for|set)\b")
+
+
+def templated_fields(mapping: TableMapping, among: Sequence[Field] = TEMPLATES) -> list[str]:
+    texts = {".".join(field): reduce(lambda part, name: getattr(part, name, ""), field, mapping) for field in among}
+    return [name for name, text in texts.items() if _JINJA.search(str(text))]
+
+
+def refuse_templates(mapping: TableMapping, among: Sequence[Field] = TEMPLATES) -> None:
+    if fields := templated_fields(mapping, among):
+        message = f"`{fields[0]}` of '{mapping.name}' is a Jinja template, which only a DAG can fill in."
+        raise Refusal(Family.OTHER, message)
