@@ -1,15 +1,11 @@
 """Which name goes with which."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.names import loose
 from airflow_reconcile.model.settings import nearest
-
-
-def _loose(name: str) -> str:
-    return re.sub(r"[\s_]", "", name).casefold()
 
 
 def pair_names(source: Iterable[str], target: Iterable[str]) -> dict[str, str]:
@@ -20,7 +16,7 @@ def pair_names(source: Iterable[str], target: Iterable[str]) -> dict[str, str]:
     for place, names in enumerate((sources, targets)):
         for name in names:
             if name not in pairs:
-                unpaired[_loose(name)][place].append(name)
+                unpaired[loose(name)][place].append(name)
     pairs |= {left[0]: right[0] for left, right in unpaired.values() if len(left) == len(right) == 1}
     return {name: pairs[name] for name in sources if name in pairs}
 

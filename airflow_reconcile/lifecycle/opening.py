@@ -21,17 +21,20 @@ from airflow_reconcile.model.run import Request, Run, StepState, Trigger
 from airflow_reconcile.model.state import MappingState
 from airflow_reconcile.model.status import UNFINISHED, VERDICTS, Activity, Reason, Status
 from airflow_reconcile.model.windows import mode_asked
-from airflow_reconcile.store import decisions, groups, mappings, runs, tables
+from airflow_reconcile.store import decisions, groups, mappings, masking, runs, tables
 from airflow_reconcile.store.database import Store
 
 
-def open_run(ctx: Context, request: Request, template: TableMapping | None = None) -> Run:
-    """Begins a run, or finds the one that this DAG run already has. `template` is the mapping before rendering."""
+def open_run(ctx: Context, request: Request, template: TableMapping | None = None, afresh: bool = False) -> Run:
+    """Begins a run, or finds the one that this DAG run already has, unless told to begin `afresh`.
+
+    `template` is the mapping before rendering.
+    """
     template = template or ctx.mapping
     settle_mapping(ctx, ctx.mapping.name)
     rival = _rival_dag(ctx, request, template)
     with ctx.store.write() as db:
-        earlier = _earlier_run(db, ctx.mapping.name, request)
+        earlier = None if afresh else _earlier_run(db, ctx.mapping.name, request)
         if earlier and (resumed := _resume(ctx, db, earlier)):
             return resumed
         if earlier and earlier.live:  # queued by the API, which alone can grant a bypass
@@ -46,6 +49,7 @@ def open_run(ctx: Context, request: Request, template: TableMapping | None = Non
             events = end(ctx, db, run, **ending_for(_name_taken(run.mapping, rival), ctx.mapping))
         else:
             owner = request.dag_id or state.dag_id
+            masking.tighten(db, template)
             mappings.save(db, run.mapping, group=run.group, dag_id=owner, definition=definition.definition(template))
             events = admit(ctx, db, run, state)
     return announce_all(ctx, events) or run
@@ -92,7 +96,10 @@ def _why_skip(run: Run, live: list[Run], state: MappingState) -> tuple[Reason, s
 
 
 def _earlier_run(db: Connection, mapping: str, request: Request) -> Run | None:
-    return runs.find(db, request.dag_id, request.dag_run_id, mapping) if request.dag_id and request.dag_run_id else None
+    if not (request.dag_id and request.dag_run_id):
+        return None
+    task = (request.task_ids[0], request.map_index) if request.task_ids else None
+    return runs.find(db, request.dag_id, request.dag_run_id, mapping, task)
 
 
 def _resume(ctx: Context, db: Connection, earlier: Run) -> Run | None:

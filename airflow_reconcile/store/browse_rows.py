@@ -53,12 +53,12 @@ def _evidence(run: Run, wanted: EvidenceFilter) -> Select[Any]:
 
 
 def list_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Page[Evidence]:
-    return paged(db, _evidence(run, wanted), wanted).map(evidence.from_row)
+    return paged(db, _evidence(run, wanted), wanted).map(evidence.reader(db, run.id))
 
 
 def all_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Iterator[Evidence]:
     """Whatever the paging."""
-    return map(evidence.from_row, db.execute(_evidence(run, wanted).execution_options(yield_per=1000)))
+    return map(evidence.reader(db, run.id), db.execute(_evidence(run, wanted).execution_options(yield_per=1000)))
 
 
 def _kept_count(db: Connection, mapping: str) -> int | None:

@@ -1,18 +1,21 @@
 """The differing rows that a run keeps, with their cells."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from airflow_reconcile.model.issues import Evidence
 from airflow_reconcile.model.suspects import Suspect
+from airflow_reconcile.store import masking
 from airflow_reconcile.store.database import bulk_insert
 from airflow_reconcile.store.tables import evidence
 
 
-def from_row(row: Row[Any]) -> Evidence:
-    return Evidence.model_validate(row._asdict())
+def reader(db: Connection, run_id: str) -> Callable[[Row[Any]], Evidence]:
+    """Makes evidence of the run's rows, without what its mapping has come to hide since."""
+    mask = masking.of_run(db, run_id)
+    return lambda row: mask.evidence(Evidence.model_validate(row._asdict()))
 
 
 def save(db: Connection, run_id: str, suspects: Iterable[Suspect]) -> None:
@@ -25,4 +28,4 @@ def save(db: Connection, run_id: str, suspects: Iterable[Suspect]) -> None:
 
 def read(db: Connection, run_id: str, after: int = 0, limit: int = 200) -> list[Evidence]:
     query = select(evidence).where(evidence.c.run_id == run_id, evidence.c.seq > after)
-    return list(map(from_row, db.execute(query.order_by("seq").limit(limit))))
+    return list(map(reader(db, run_id), db.execute(query.order_by("seq").limit(limit))))

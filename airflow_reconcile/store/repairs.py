@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, u
 
 from airflow_reconcile.model.repair import Change, Repair, RepairState
 from airflow_reconcile.model.run import utcnow
+from airflow_reconcile.store import masking
 from airflow_reconcile.store.aftercare_tables import repair_changes, repairs
 from airflow_reconcile.store.database import Store, upsert
 
@@ -18,11 +19,13 @@ _SILENCE = timedelta(hours=1)
 
 def _find(db: Connection, *conditions: ColumnElement[bool]) -> list[Repair]:
     rows = db.execute(select(repairs).where(repairs.c.state != _UNFINISHED, *conditions))
-    return sorted(map(_from_row, rows), key=lambda repair: repair.planned_at, reverse=True)
+    return sorted((_from_row(db, row) for row in rows.all()), key=lambda repair: repair.planned_at, reverse=True)
 
 
-def _from_row(row: Row[Any]) -> Repair:
+def _from_row(db: Connection, row: Row[Any]) -> Repair:
     repair = Repair.model_validate(row.repair)
+    if repair.detail and masking.of_run(db, repair.run_id).hides_any:
+        repair = repair.model_copy(update={"detail": None})
     if not repair.live or utcnow() - row.changed_at < _SILENCE:
         return repair
     message = "Nothing has worked on it for an hour. Either all of its writes were made, or none; plan again to see."

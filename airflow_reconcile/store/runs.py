@@ -73,8 +73,13 @@ def get(db: Connection, run_id: str) -> Run | None:
     return newest(db, _run.id == run_id) if run_id.isprintable() else None
 
 
-def find(db: Connection, dag_id: str, dag_run_id: str, mapping: str) -> Run | None:
-    return newest(db, _run.dag_id == dag_id, _run.dag_run_id == dag_run_id, _run.mapping == mapping)
+def find(db: Connection, dag_id: str, dag_run_id: str, mapping: str, task: tuple[str, int] | None = None) -> Run | None:
+    """The newest. Given a task's id and map index, it passes over the runs that other tasks carry."""
+    query = select(tables.runs).where(_run.dag_id == dag_id, _run.dag_run_id == dag_run_id, _run.mapping == mapping)
+    for row in sorted(db.execute(query), key=lambda row: -row.seq):
+        if not (task and row.task_ids) or (task[0] in row.task_ids and task[1] == row.map_index):
+            return from_row(row)
+    return None
 
 
 def latest(db: Connection, mapping: str) -> Run | None:

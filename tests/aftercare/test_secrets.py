@@ -11,6 +11,7 @@ import pytest
 from airflow_reconcile.lifecycle import notifying
 from airflow_reconcile.lifecycle.context import Desk
 from airflow_reconcile.model.notifications import Route
+from airflow_reconcile.store import browse_rows, runs
 from airflow_reconcile.store.database import Store
 from airflow_reconcile.store.tables import metadata
 from tests.support.servers import PASSWORD
@@ -71,3 +72,31 @@ def test_sentinels(cli, write_file, new_database, home, caplog, hiding):
     anonymous = "".join([*bundles, stored["reconcile_decisions"]])
     names = ("okapi", "zebra", "yak_id", "card_number", "walrus", "narwhal", "127.0.0.1", PLAIN, SECRET, PASSWORD)
     assert not [name for name in names if name in anonymous]
+
+
+@pytest.mark.parametrize("first_command", ["run", "repair"])
+@pytest.mark.parametrize("hiding", [{"mask": ["Card_Number"]}, {"evidence": "keys"}], ids=["mask", "keys"])
+def test_a_later_mask_hides_what_was_stored_before(cli, write_file, new_database, home, hiding, first_command):
+    source, target = new_database("sqlite"), new_database("postgres")
+    source.run("create table t (id int primary key, card_number text, note text)")
+    source.run(f"insert into t values (1, '{SECRET}1', '{PLAIN}'), (2, '{SECRET}2', '')")
+    target.run("create table t (id int primary key check (id <> 2), pan text, note text)")
+    target.run(f"insert into t values (1, '{SECRET}x', '')")
+    settings = {"source": source.side(), "target": target.side(), "columns": {"card_number": {"target": "pan"}}}
+    broken = cli("run", write_file(**settings | {"target": target.side(where="pan::int > 0")}), "--json").object["id"]
+    run = cli("run", write_file(**settings), "--json").object["id"]
+    repair = cli("repair", write_file(**settings), "--apply", "--json").object["id"]
+
+    def outputs(file, name):
+        cli("export", run, "--output", name)
+        with Store.open(f"sqlite:///{home}/reconcile.db") as store, store.read() as db:
+            stored, wanted = runs.get(db, run), browse_rows.EvidenceFilter()
+            served = [browse_rows.list_evidence(db, stored, wanted), [*browse_rows.all_evidence(db, stored, wanted)]]
+        printed = [cli("show", run), cli("show", broken), cli("repair", file, "--plan", repair)]
+        files = unpacked(home / name)
+        return [*(outcome.out for outcome in printed), *map(str, served), files[0], files[-3], "".join(files)]
+
+    assert [output for output in outputs(write_file(**settings), "before.zip") if SECRET not in output] == []
+    cli(first_command, write_file(**settings, **hiding))
+    after = "".join(outputs(write_file(**settings, **hiding), "after.zip"))
+    assert (SECRET in after, PLAIN in after) == (False, "mask" in hiding)

@@ -9,7 +9,7 @@ from airflow_reconcile.engines.dialect import Dialect
 from airflow_reconcile.lifecycle.errors import NotFound
 from airflow_reconcile.model.repair import Change, Destination, Repair
 from airflow_reconcile.model.results import MASKED, Mismatch
-from airflow_reconcile.store import repairs
+from airflow_reconcile.store import masking, repairs, runs
 from airflow_reconcile.store.database import Store
 
 
@@ -22,21 +22,25 @@ def load(db: Connection, repair_id: str) -> Repair:
 def statements(store: Store, repair_id: str) -> Iterator[str]:
     """A masked value is the placeholder `:masked`, so that nobody can write the mask by running these."""
     with store.read() as db:
-        destination = load(db, repair_id).destination
+        repair = load(db, repair_id)
+        mask, pairing = masking.of_run(db, repair.run_id), runs.cards(db, repair.run_id).pairing
+    destination, columns = repair.destination, pairing.columns if pairing else ()
+    hidden = {column.target for column in columns if mask.hides(column.source) and not column.is_key}
     dialect = Dialect()
     if destination.engine == "mysql":
         from airflow_reconcile.engines.mysql_sql import MySqlSql
 
         dialect = MySqlSql()
     planned = (change for chunk in repairs.changes(store, repair_id) for change in chunk if change.kind)
-    return (_statement(dialect, destination, change) for change in planned)
+    return (_statement(dialect, destination, change, hidden) for change in planned)
 
 
-def _statement(dialect: Dialect, destination: Destination, change: Change) -> str:
+def _statement(dialect: Dialect, destination: Destination, change: Change, hidden: set[str]) -> str:
     def value(text: str | None) -> str:
         return "NULL" if text is None else ":masked" if text == MASKED else dialect.literal(text)
 
-    cells = {dialect.quote(name): texts for name, texts in json.loads(change.cells or "{}").items()}
+    kept = json.loads(change.cells or "{}")
+    cells = {dialect.quote(name): (MASKED, MASKED) if name in hidden else texts for name, texts in kept.items()}
     if change.kind == Mismatch.MISSING_IN_TARGET:
         values = ", ".join(value(new) for new, _ in cells.values())
         return f"INSERT INTO {destination.table} ({', '.join(cells)}) VALUES ({values});"
