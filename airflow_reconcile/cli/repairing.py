@@ -8,7 +8,7 @@ from typing import IO
 from airflow_reconcile.cli.exporting import output_path
 from airflow_reconcile.cli.progress import showing_progress
 from airflow_reconcile.cli.reports import print_json, report, report_failure
-from airflow_reconcile.cli.selecting import definitions, refuse_templates, tables_of
+from airflow_reconcile.cli.selecting import definitions, tables_of
 from airflow_reconcile.cli.surroundings import open_store, resolve, user
 from airflow_reconcile.cli.terminal import say
 from airflow_reconcile.lifecycle.context import Context
@@ -19,7 +19,8 @@ from airflow_reconcile.model.errors import Cancelled, Family, ReconcileError, Re
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.repair import Repair, RepairState
 from airflow_reconcile.model.run import Request, Run
-from airflow_reconcile.store import repairs
+from airflow_reconcile.model.templates import refuse_templates
+from airflow_reconcile.store import masking, repairs
 from airflow_reconcile.store.database import Store
 
 
@@ -66,7 +67,11 @@ def _planned_for(store: Store, mappings: list[TableMapping], arguments: Namespac
     if arguments.delete_extra:
         raise Refusal(Family.OTHER, "--plan takes a plan as it was made, so it takes no --delete-extra.")
     with store.read() as db:
-        name = review.load(db, arguments.plan).mapping
+        planned = review.load(db, arguments.plan)
+    if arguments.apply and planned.by_hook != bool(arguments.hook):
+        how = "for a hook, so it needs --hook" if planned.by_hook else "to write the rows itself, so it takes no --hook"
+        raise Refusal(Family.OTHER, f"That plan was made {how}.")
+    name = planned.mapping
     for mapping in mappings:
         if mapping.name == name:
             return mapping
@@ -80,7 +85,8 @@ def _repair_one(store: Store, mapping: TableMapping, arguments: Namespace, hook:
         showing_progress(mapping.name) as progress,
         Context(store, mapping, resolver=resolve, progress=progress) as ctx,
     ):
-        with store.read() as db:
+        with store.write() as db:
+            masking.tighten(db, mapping)
             made = repairs.get(db, arguments.plan or "")
         if made is None:
             if not (run := _verdict(ctx)).has_verdict:

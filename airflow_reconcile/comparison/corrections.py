@@ -22,6 +22,7 @@ from airflow_reconcile.comparison.side import Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.engines.dialect import INEXACT, Cell
 from airflow_reconcile.engines.writing.base import HEAD, Unfit, Writer
+from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.repair import Change, Writes
 from airflow_reconcile.model.results import MASKED, Mismatch
 from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Form, Kind
@@ -134,6 +135,14 @@ class Corrections:
         workspace.drop(held)
         if any(lost):
             raise Unfit([pair.target.column for pair, is_lost in zip(pairs, lost, strict=True) if is_lost])
+
+    def refuse_coarse_readings(self) -> None:
+        coarse = self.sides.source.origin.read_coarsely
+        for place, pair in enumerate(self.sides.layout.pairs):
+            written = f"select 1 from {self.table} where sets{place} and new{place} is not null limit 1"
+            if (lost := coarse.get(pair.name)) and self.sides.workspace.rows(written):
+                message = f"Column '{pair.name}' is read by {lost.reader}, so a repair would write it rounded."
+                raise Refusal(Family.ENGINE_REQUIREMENT, f"{message} {lost.cure}")
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         places = range(len(self.sides.layout.pairs))

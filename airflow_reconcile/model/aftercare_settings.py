@@ -10,6 +10,7 @@ from airflow_reconcile.model.settings import Duration, Settings
 class RepairSettings(Settings):
     max_rows: int = Field(100_000, ge=1, description="A plan that would write more rows than this is refused")
     delete_extra: bool = Field(False, description="Also delete the rows that only the target has")
+    fire_triggers: bool = Field(False, description="Write although that fires the target's triggers")
 
 
 class AnomalySettings(Settings):

@@ -10,7 +10,6 @@ from airflow.providers.standard.triggers.temporal import TimeDeltaTrigger
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, TaskDeferred
 
 from airflow_reconcile.lifecycle import context as lifecycle
-from airflow_reconcile.lifecycle.opening import stored_mapping
 from airflow_reconcile.lifecycle.repair import applying, planning
 from airflow_reconcile.model.repair import Repair, RepairState
 from airflow_reconcile.model.run import Run
@@ -18,7 +17,7 @@ from airflow_reconcile.model.status import COUNT_AS_ISSUES, gate
 from airflow_reconcile.provider.connections import resolve
 from airflow_reconcile.provider.sightings import probe, task_states
 from airflow_reconcile.provider.store import open_store
-from airflow_reconcile.provider.task_run import phase_of
+from airflow_reconcile.provider.wiring import phase_of
 from airflow_reconcile.store import mappings, repairs, runs
 
 if TYPE_CHECKING:
@@ -31,8 +30,7 @@ class TaskRepair:
     def __init__(self, task: RepairOperator, context: Context) -> None:
         self.task, self.ti, self.store = task, context["ti"], open_store()
         self.run = self._verdict()
-        settings = {name: getattr(task.mapping, name) for name in ("write_conn_id", "repair")}
-        mapping = stored_mapping(self.store, self.run.id).model_copy(update=settings)
+        mapping = planning.mapping_for(self.store, self.run.id, task.mapping)
         self._lifecycle = lifecycle.Context(self.store, mapping, resolver=resolve, probe=probe)
 
     def plan(self) -> Repair | None:

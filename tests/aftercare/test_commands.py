@@ -97,3 +97,11 @@ def test_purge(cli, file, home, monkeypatch):
 def test_bad_input(cli, file, command, words):
     outcome = cli(*command.split())
     assert outcome.code == 2 and words in outcome.err
+
+
+def test_a_plan_to_write_rows_is_not_applied_for_someone_who_gave_a_hook(cli, orders):
+    orders.target.run("delete from t where id = 1")
+    plan = cli("repair", orders.file(), "--json").object["id"]
+    outcome = cli("repair", orders.file(), "--apply", "--plan", plan, "--hook", "builtins:print")
+    assert (outcome.code, "takes no --hook" in outcome.err) == (2, True)
+    assert orders.target.run("select count(*) from t") == [(2,)]

@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from airflow_reconcile.comparison.corrections import Corrections
+from airflow_reconcile.engines.session import Session
 from airflow_reconcile.lifecycle import accepting, locking
 from airflow_reconcile.lifecycle.context import Desk
 from airflow_reconcile.lifecycle.errors import WrongState
@@ -17,6 +19,7 @@ from airflow_reconcile.model.errors import Refusal
 from airflow_reconcile.model.run import utcnow
 from airflow_reconcile.store import audit, locks, repairs
 from tests.aftercare.workshop import ENGINES
+from tests.support.servers import PASSWORD
 
 pytestmark = pytest.mark.slow
 on_every_engine = pytest.mark.parametrize("engine", ENGINES)
@@ -256,6 +259,76 @@ def test_a_cascading_delete_is_refused(workshop, engine):
     assert shop.plan(delete_extra=False).planned.total == 3
 
 
+@pytest.mark.parametrize("engine", ["postgres", "mysql", "sqlite"])
+def test_a_cascading_update_is_refused(workshop, engine):
+    shop = damaged(workshop("sqlite", engine))
+    child = "create table {} (v {}, foreign key (v) references t ({}) on update cascade)"
+    shop.target.run("create unique index by_v on t (v)", child.format("by_key", "integer", "id"))
+    assert shop.plan().planned.total == 4
+    shop.target.run(child.format("child", "varchar(20)", "v"), "insert into child values ('uno')")
+    assert "column 'v' would cascade to child" in refusal(shop.plan)
+
+
+TRIGGERS = {
+    "postgres": [
+        "create function wipe() returns trigger language plpgsql as 'begin delete from other; return null; end'",
+        "create trigger wiping after delete on t for each row execute function wipe()",
+    ],
+    "postgres rule": ["create rule wiping as on delete to t do also delete from other"],
+    "mysql": ["create trigger wiping after delete on t for each row delete from other"],
+    "sqlite": ["create trigger wiping after delete on t begin delete from other; end"],
+}
+
+
+@pytest.mark.parametrize("engine", TRIGGERS)
+def test_a_trigger_fires_only_if_that_was_allowed(workshop, engine):
+    shop = damaged(workshop("sqlite", engine.split()[0]))
+    earlier = shop.plan()
+    shop.target.run("create table other (n int)", "insert into other values (1)", *TRIGGERS[engine])
+    assert "trigger wiping" in refusal(shop.plan)
+    assert "trigger wiping" in shop.apply(earlier).message
+    assert shop.repair(delete_extra=False).written.total == 3
+    assert shop.target.run("select n from other") == [(1,)]
+    shop.configure(repair={"fire_triggers": True})
+    assert (shop.repair().state, shop.target.run("select n from other")) == ("repaired", [])
+
+
+def test_a_mysql_writer_who_cannot_see_foreign_keys_deletes_nothing(workshop):
+    shop = damaged(workshop("sqlite", "mysql"))
+    target, user = shop.target, f"writer_{shop.target.name}"
+    target.run(
+        "create table child (id integer, foreign key (id) references t (id) on delete cascade)",
+        f"create user {user} identified by '{PASSWORD}'",
+        f"grant select, create temporary tables on {target.name}.* to {user}",
+        f"grant insert, update, delete on t to {user}",
+    )
+    shop.connections["writer"] = SimpleNamespace(url=target.url.replace(target.server.user, user))
+    assert "Grant that user REFERENCES" in refusal(shop.plan)
+    assert shop.plan(delete_extra=False).planned.total == 3
+    target.run(f"grant references on {target.name}.* to {user}")
+    assert "cascade to child" in refusal(shop.plan)
+    target.run("create trigger stamp before insert on t for each row set new.v = 'x'")
+    assert "trigger stamp" in refusal(lambda: shop.plan(delete_extra=False))
+
+
+def test_each_connection_finds_the_table_by_its_own_search_path(shop):
+    shop.target.run("create schema live", "create table live.t (id integer primary key, v varchar(20))")
+    shop.target.run("insert into live.t values (1, 'one'), (3, 'three')")
+    elsewhere = SimpleNamespace(url=f"{shop.target.url}?options=-csearch_path%3Dlive")
+    shop.configure(source={"url": elsewhere.url})
+    plan = shop.plan()
+    shop.connections["writer"] = elsewhere
+    assert "leads to the source table" in shop.apply(plan).message
+    shop.configure()
+    assert "leads to another database or schema" in refusal(shop.plan)
+
+
+def test_what_a_reader_rounds_is_not_written(shop, monkeypatch):
+    rounded = [("v", "a driver that rounds", "Cast it.")]
+    monkeypatch.setattr(Session, "reduced_fidelity", lambda *_: rounded)
+    assert "'v' is read by a driver that rounds" in refusal(shop.plan)
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
@@ -278,7 +351,7 @@ def test_what_is_refused_before_any_write(shop, settings, words):
 def test_it_writes_only_through_the_connection_for_writing_and_never_to_the_source(shop):
     plan = shop.plan()
     shop.connections["writer"] = shop.source
-    assert "leads to the source's database" in shop.apply(plan).message
+    assert "leads to the source table" in shop.apply(plan).message
     shop.configure(write_conn_id=None)
     assert "set `write_conn_id`" in refusal(shop.repair)
     shop.target = shop.source

@@ -6,11 +6,12 @@ collation cannot make `Key` of `key`, and a row that has changed since matches n
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from airflow_reconcile.engines.dialect import AS_TEXT, Cell, Dialect, fetched_as_text
 from airflow_reconcile.engines.endpoint import Endpoint
@@ -57,11 +58,18 @@ class Target:
         return self.keys + self.values
 
 
+class Reference(NamedTuple):
+    """A column of the target that a foreign key names, and whether a write there changes the rows that refer to it."""
+
+    table: str
+    column: str
+    on_delete: bool
+    on_update: bool
+
+
 class Writer:
     """One connection. Nothing that it does lasts unless `write` commits."""
 
-    identity_sql: ClassVar[str | None] = None  # names the database; a file's path does where there is none
-    schema_sql: ClassVar[str] = "select 'main'"  # of a table whose name gives none
     row_locks: ClassVar[str] = ""
     dialect_for_filters: ClassVar[Dialect | None] = None
     held_type: ClassVar[str] = "varchar"  # of the cells that `read_back` gives
@@ -86,9 +94,25 @@ class Writer:
 
     # What an engine may change.
 
-    def cascades(self) -> list[str]:
-        """The tables that a delete from the target would change."""
+    @staticmethod
+    def identity(session: Session, name: Sequence[str]) -> object:
+        """The same for two sessions only if the name leads both to one table."""
+        file = Path(session.endpoint.database or session.endpoint.host or "").expanduser().resolve()
+        return file, [part.lower() for part in ["main", *name][-2:]]
+
+    def references(self) -> list[Reference]:
         return []
+
+    def triggers(self) -> list[tuple[str, str]]:
+        """The name of each, once for each of "insert", "update" and "delete" that fires it."""
+        return []
+
+    def grant_to_see_references(self, deletes: bool, updated: Collection[str]) -> str | None:
+        """What the user lacks, if the catalogue may be hiding a foreign key that these writes would set off."""
+        return None
+
+    def grant_to_see_triggers(self) -> str | None:
+        return None
 
     def generated(self) -> set[str]:
         return set()

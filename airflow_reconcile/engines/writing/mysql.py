@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.engines.mysql import connect
 from airflow_reconcile.engines.mysql_sql import BYTES
+from airflow_reconcile.engines.session import Session
 from airflow_reconcile.engines.writing.base import (
     HEAD,
     KIND,
@@ -16,6 +17,7 @@ from airflow_reconcile.engines.writing.base import (
     NUMBER,
     SETS,
     STAGE,
+    Reference,
     Writer,
     rolled_back,
     rows_of,
@@ -27,12 +29,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _DUPLICATE, _UNSAFE_FOR_BINLOG = 1062, 1592
+_WIDE_GRANT = re.compile(r"""GRANT ([A-Z_, ]+) ON (?:\*|[`"](.+)[`"])\.\* TO """)
 _HEX = re.compile(r"\\x([0-9a-f]{2})*")
 
 
 class MySqlWriter(Writer):
-    identity_sql = "select @@hostname, @@port, @@datadir, database()"
-    schema_sql = "select database()"
     row_locks = " for update"
 
     def connect(self, writable: bool) -> Any:
@@ -55,9 +56,13 @@ class MySqlWriter(Writer):
         self.run(f"set sql_mode = '{self._modes},STRICT_ALL_TABLES'")
         super().begin()
 
+    @staticmethod
+    def identity(session: Session, name: Sequence[str]) -> object:
+        return session.rows(f"select @@hostname, @@port, @@datadir, {_schema_of(session, name)}"), name[-1]
+
     def _of_table(self, schema: str = "table_schema", table: str = "table_name") -> str:
-        *given, name = map(self.dialect.literal, self.target.name)
-        return f"{schema} = {given[-1] if given else 'database()'} and {table} = {name}"
+        name = self.target.name
+        return f"{schema} = {_schema_of(self.reader, name)} and {table} = {self.dialect.literal(name[-1])}"
 
     def why_not_a_table(self) -> str | None:
         self.rows(f"select 1 from {self.table} limit 0")
@@ -67,12 +72,37 @@ class MySqlWriter(Writer):
         )
         return None if transactional == "YES" else f"a {storage} table, which cannot roll back" if storage else "a view"
 
-    def cascades(self) -> list[str]:
+    def references(self) -> list[Reference]:
+        acts = ", ".join(f"{rule} not in ('NO ACTION', 'RESTRICT')" for rule in ("delete_rule", "update_rule"))
         rows = self.rows(
-            "select distinct table_name from information_schema.referential_constraints where delete_rule in "
-            f"('CASCADE', 'SET NULL') and {self._of_table('unique_constraint_schema', 'referenced_table_name')}"
+            f"select table_name, referenced_column_name, {acts} from information_schema.referential_constraints "
+            "join information_schema.key_column_usage "
+            "using (constraint_schema, constraint_name, table_name, referenced_table_name) "
+            f"where {self._of_table('referenced_table_schema', 'referenced_table_name')}"
         )
-        return [name for (name,) in rows]
+        return list(map(Reference._make, rows))
+
+    def triggers(self) -> list[tuple[str, str]]:
+        own = self._of_table("event_object_schema", "event_object_table")
+        return self.rows(f"select trigger_name, lower(event_manipulation) from information_schema.triggers where {own}")
+
+    def grant_to_see_references(self, deletes: bool, updated: Collection[str]) -> str | None:
+        """A foreign key shows only to those with a right to its own table. It names only indexed columns."""
+        indexed = self.rows(f"select column_name from information_schema.statistics where {self._of_table()}")
+        exposed = indexed and (deletes or any(name in updated for (name,) in indexed))
+        return "REFERENCES" if exposed and not self._holds_widely("REFERENCES|INSERT|UPDATE|DELETE") else None
+
+    def grant_to_see_triggers(self) -> str | None:
+        """MariaDB shows them to whoever may write to the table."""
+        [(version,)] = self.rows("select version()")
+        return None if "MariaDB" in version or self._holds_widely("TRIGGER") else "TRIGGER"
+
+    def _holds_widely(self, privileges: str) -> bool:
+        """One of them, on the whole of the target's database."""
+        grants = filter(None, (_WIDE_GRANT.match(text) for (text,) in self.rows("show grants")))
+        patterns = [grant[2] or "%" for grant in grants if re.search(f"ALL PRIVILEGES|{privileges}", grant[1])]
+        schema = _schema_of(self.reader, self.target.name)
+        return any(self.rows(f"select {schema} like {self.dialect.literal(each)}")[0][0] for each in patterns)
 
     def _columns_with(self, extra: str) -> set[str]:
         where = f"{self._of_table()} and lower(extra) regexp '{extra}'"
@@ -131,6 +161,10 @@ class MySqlWriter(Writer):
         if others or count > len(warnings):  # IGNORE also makes warnings of errors that must stay errors
             raise rolled_back("A constraint of the target rejected a row", others[0] if others else None)
         return inserted
+
+
+def _schema_of(session: Session, name: Sequence[str]) -> str:
+    return session.literal(name[-2]) if len(name) > 1 else "database()"
 
 
 def _reader(column: Column) -> Callable[[str], Any] | None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.engines.postgres import connect, session_settings
-from airflow_reconcile.engines.writing.base import HEAD, NUMBER, STAGE, Unfit, Writer, rows_of, staged
+from airflow_reconcile.engines.session import Session
+from airflow_reconcile.engines.writing.base import HEAD, NUMBER, STAGE, Reference, Unfit, Writer, rows_of, staged
 from airflow_reconcile.model.schema import Column, Kind
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ _TEXTS = "_reconcile_texts"
 
 
 class PostgresWriter(Writer):
-    identity_sql = "select extract(epoch from pg_postmaster_start_time())::text, current_database()"
-    schema_sql = "select current_schema()"
     row_locks = " for update"
 
     def connect(self, writable: bool) -> Any:
@@ -41,12 +40,35 @@ class PostgresWriter(Writer):
         [(kind,)] = self.rows(f"select relkind::text from pg_class where oid = {self._oid}")
         return {"r": None, "p": None, "f": "a foreign table"}.get(kind, "a view")
 
-    def cascades(self) -> list[str]:
+    @staticmethod
+    def identity(session: Session, name: Sequence[str]) -> object:
+        table = f"to_regclass({session.literal(session.qualified(name))})::oid"  # by that user's search path
+        return session.rows(f"select extract(epoch from pg_postmaster_start_time())::text, current_database(), {table}")
+
+    @property
+    def _family(self) -> str:
+        """The table with its partitions and heirs, which a write to it reaches."""
+        heirs = "select inhrelid from pg_inherits join family on inhparent = member"
+        return f"(with recursive family(member) as (select {self._oid}::oid union {heirs}) table family)"
+
+    def references(self) -> list[Reference]:
         rows = self.rows(
-            "select distinct conrelid::regclass::text from pg_constraint where confdeltype in ('c', 'n', 'd') "
-            f"and confrelid in (select {self._oid} union select relid from pg_partition_tree({self._oid}))"
+            "select conrelid::regclass::text, attname::text, confdeltype not in ('a', 'r'), "
+            "confupdtype not in ('a', 'r') from pg_constraint "
+            f"join pg_attribute on attrelid = confrelid and attnum = any(confkey) where confrelid in {self._family}"
         )
-        return [name for (name,) in rows]
+        return list(map(Reference._make, rows))
+
+    def triggers(self) -> list[tuple[str, str]]:
+        """Rules count as triggers. Those for replicas alone do not fire for us."""
+        events = "(values ('insert', 4, '3'), ('delete', 8, '4'), ('update', 16, '2')) events(event, flag, code)"
+        firing = "('A', case current_setting('session_replication_role') when 'replica' then 'R' else 'O' end)"
+        return self.rows(
+            f"select tgname::text, event from pg_trigger join {events} on tgtype & flag > 0 "
+            f"where tgrelid in {self._family} and not tgisinternal and tgenabled::text in {firing} "
+            f"union select rulename::text, event from pg_rewrite join {events} on ev_type::text = code "
+            f"where ev_class = {self._oid} and ev_enabled::text in {firing}"
+        )
 
     def generated(self) -> set[str]:
         rows = self.rows(f"select attname::text from pg_attribute where attrelid = {self._oid} and attgenerated <> ''")

@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.engines.sqlite import DYNAMIC_TYPE, SqliteSql, dynamic_array
-from airflow_reconcile.engines.writing.base import HEAD, KIND, MATCH, NUMBER, SETS, STAGE, Writer, rows_of, staged
+from airflow_reconcile.engines.writing.base import (
+    HEAD,
+    KIND,
+    MATCH,
+    NUMBER,
+    SETS,
+    STAGE,
+    Reference,
+    Writer,
+    rows_of,
+    staged,
+)
 from airflow_reconcile.model.schema import FLOATS, NUMBERS, Column, Kind
 from airflow_reconcile.model.spelling import parse_number, plain_number
 
@@ -20,6 +31,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _ARGUMENTS = 100  # of a function
+_EVENT = re.compile(r"\b(insert|update|delete)\s+o[nf]\b")
 _TEXT_AFFINITY = re.compile(r"(?!.*INT).*(CHAR|CLOB|TEXT)", re.IGNORECASE)
 
 
@@ -51,12 +63,19 @@ class SqliteWriter(Writer):
         views = f"select 1 from sqlite_master where type = 'view' and name = {self._name} collate nocase"
         return "a view" if self.rows(views) else None
 
-    def cascades(self) -> list[str]:
+    def references(self) -> list[Reference]:
+        column = f"coalesce(f.`to`, (select name from pragma_table_info({self._name}) where pk = f.seq + 1), '')"
+        acts = ", ".join(f"f.{event} not in ('NO ACTION', 'RESTRICT')" for event in ("on_delete", "on_update"))
         rows = self.rows(
-            "select distinct m.name from sqlite_master m, pragma_foreign_key_list(m.name) f where m.type = 'table' "
-            f"and f.`table` = {self._name} collate nocase and f.on_delete not in ('NO ACTION', 'RESTRICT')"
+            f"select m.name, {column}, {acts} from sqlite_master m, pragma_foreign_key_list(m.name) f "
+            f"where m.type = 'table' and f.`table` = {self._name} collate nocase"
         )
-        return [name for (name,) in rows]
+        return list(map(Reference._make, rows))
+
+    def triggers(self) -> list[tuple[str, str]]:
+        own = f"type = 'trigger' and tbl_name = {self._name} collate nocase"
+        rows = self.rows(f"select name, lower(sql) from sqlite_master where {own}")
+        return [(name, event) for name, sql in rows for event in _EVENT.findall(sql) or ("insert", "update", "delete")]
 
     def generated(self) -> set[str]:
         return {name for (name,) in self.rows(f"select name from pragma_table_xinfo({self._name}) where hidden > 1")}

@@ -129,7 +129,7 @@ def _write(bench: Workbench, repair: Repair, planned: list[Change]) -> Writes:
         return Writes()
     if ctx.progress:
         ctx.progress("Repairing", 0, None)
-    with bench.writer(corrections.writes, writable=True) as writer:
+    with bench.writer(corrections, writable=True) as writer:
         corrections.stage(writer)
         return writer.write(corrections.changed_places, checkpoint)
 

@@ -13,6 +13,7 @@ from airflow_reconcile.engines.session import split_name
 from airflow_reconcile.lifecycle.context import Context
 from airflow_reconcile.lifecycle.ending import load
 from airflow_reconcile.lifecycle.errors import WrongState
+from airflow_reconcile.lifecycle.opening import stored_mapping
 from airflow_reconcile.model.definition import label_of, signature
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.issues import IssueState
@@ -21,6 +22,7 @@ from airflow_reconcile.model.repair import Change, Destination, Repair, Writes
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.status import VERDICTS
 from airflow_reconcile.store import audit, issues, mappings, repairs, runs, tables
+from airflow_reconcile.store.database import Store
 
 if TYPE_CHECKING:
     from airflow_reconcile.comparison.corrections import Corrections
@@ -39,6 +41,12 @@ def is_current(db: Connection, run: Run, mapping: TableMapping) -> bool:
     """Whether the run compared the tables as this mapping would."""
     card = runs.cards(db, run.id).definition
     return card is not None and card.rendered == signature(mapping)
+
+
+def mapping_for(store: Store, run_id: str, current: TableMapping) -> TableMapping:
+    """The tables as they were rendered for the run, under today's rules for writing and for showing values."""
+    rules = {name: getattr(current, name) for name in ("write_conn_id", "repair", "mask", "evidence")}
+    return stored_mapping(store, run_id).model_copy(update=rules)
 
 
 def workbench_for(ctx: Context, run: Run) -> Workbench:
@@ -71,6 +79,7 @@ def plan(ctx: Context, run_id: str, who: str, *, delete_extra: bool | None = Non
         message = f"The repair would write {writes.total:,} rows, and `repair.max_rows` is {limit:,}."
         raise Refusal(Family.OTHER, f"{message} Raise that, or load the table anew.")
     if corrections and writes.total and not by_hook:
+        corrections.refuse_coarse_readings()
         notes += _try_out(bench, corrections)
     repair = Repair(
         id=uuid4().hex[:16],
@@ -113,7 +122,7 @@ def _try_out(bench: Workbench, corrections: Corrections) -> list[str]:
 
     staging = False
     try:
-        with bench.writer(corrections.writes, writable=False) as writer:
+        with bench.writer(corrections, writable=False) as writer:
             staging = True
             corrections.stage(writer)
     except Refusal as refusal:

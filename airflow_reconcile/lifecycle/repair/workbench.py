@@ -5,22 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from airflow_reconcile.comparison.corrections import Corrections, read_keys
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.session import Comparison
-from airflow_reconcile.comparison.side import Selection
+from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.engines.endpoint import Endpoint, locate
 from airflow_reconcile.engines.registry import open_session
-from airflow_reconcile.engines.session import Session, split_name
+from airflow_reconcile.engines.session import split_name
 from airflow_reconcile.engines.writing.base import Target, Writer
 from airflow_reconcile.engines.writing.registry import WRITERS
 from airflow_reconcile.lifecycle.context import Context
+from airflow_reconcile.lifecycle.repair import side_effects
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.repair import Writes
 from airflow_reconcile.model.results import ROLES
 
 _INSTEAD = "Correct the rows at their origin, or hand the keys to the replication tool with a hook."
@@ -75,53 +74,46 @@ class Workbench:
         return self.comparison.on_sides(read)
 
     @contextmanager
-    def writer(self, writes: Writes, writable: bool) -> Iterator[Writer]:
+    def writer(self, corrections: Corrections, writable: bool) -> Iterator[Writer]:
         """Through `write_conn_id`, or else the target's own connection. Refuses a target that is unsafe to write."""
-        reader, kind = self.comparison.session("target"), self.writer_class
+        reader, kind, mapping = self.comparison.session("target"), self.writer_class, self.ctx.mapping
         target = self.comparison.on_sides(lambda sides: _target(sides, kind))
-        endpoint = self._endpoint(reader, kind)
-        writer = kind(reader, endpoint, target)
+        writer = kind(reader, self.comparison.on_sides(self._endpoint), target)
         with writer.opened(writable):
             if what := writer.why_not_a_table():
                 raise _unwritable(f"it is {what}")
-            if tables := writes.deletes and writer.cascades():
-                message = f"Deleting from the target would cascade to {', '.join(tables)}. Repair without deletes."
-                raise Refusal(Family.OTHER, message)
+            is_final = writable or bool(mapping.write_conn_id)  # or else another user may yet apply the plan
+            side_effects.refuse_cascades(writer, corrections, is_final)
+            if not mapping.repair.fire_triggers:
+                side_effects.refuse_triggers(writer, corrections.writes, is_final)
             yield writer
 
-    def _endpoint(self, reader: Session, kind: type[Writer]) -> Endpoint:
-        mapping, source = self.ctx.mapping, self.comparison.session("source")
-        of_target = _database(reader, kind)
-        of_source = _database(source, kind) if source.engine == reader.engine else None
-        if of_source == of_target and self.comparison.on_sides(lambda sides: _are_one_table(sides, kind)):
+    def _endpoint(self, sides: Sides) -> Endpoint:
+        mapping, kind, reader = self.ctx.mapping, self.writer_class, sides.target.session
+        of_source, of_target = (
+            kind.identity(side.session, _name(side)) if side.session.engine == reader.engine else None
+            for side in (sides.source, sides.target)
+        )
+        if of_source == of_target:
             raise Refusal(Family.OBJECT, "The target is the source table itself, and a repair never writes to that.")
         if not mapping.write_conn_id:
             return reader.endpoint
         endpoint = locate(mapping.write_conn_id, None, self.ctx.resolver)
         with open_session(endpoint, mapping.statement_timeout) as session:
-            reached = _database(session, kind) if session.engine == reader.engine else None
+            reached = kind.identity(session, _name(sides.target)) if session.engine == reader.engine else None
         if reached != of_target:
-            where = "the source's database" if reached and reached == of_source else "another database"
+            where = "the source table" if reached and reached == of_source else "another database or schema"
             raise Refusal(
-                Family.OBJECT, f"`write_conn_id` '{mapping.write_conn_id}' leads to {where}, not the target's."
+                Family.OBJECT, f"`write_conn_id` '{mapping.write_conn_id}' leads to {where}, not to the target."
             )
         return endpoint
+
+
+def _name(side: Side) -> list[str]:
+    return split_name(side.origin.table.table or "")
 
 
 def _target(sides: Sides, kind: type[Writer]) -> Target:
     side = sides.target
     conditions = side.at_origin(Selection(), kind.dialect_for_filters).conditions
-    return Target(split_name(side.origin.table.table or ""), side.keys, side.values, conditions)
-
-
-def _database(session: Session, kind: type[Writer]) -> object:
-    if kind.identity_sql:
-        return session.rows(kind.identity_sql)
-    return Path(session.endpoint.database or session.endpoint.host or "").expanduser().resolve()
-
-
-def _are_one_table(sides: Sides, kind: type[Writer]) -> bool:
-    """Within one database."""
-    [(usual_schema,)] = sides.target.session.rows(kind.schema_sql)
-    ours, theirs = ([usual_schema, *split_name(side.origin.table.table or "")] for side in (sides.source, sides.target))
-    return ours[-2:] == theirs[-2:]
+    return Target(_name(side), side.keys, side.values, conditions)
