@@ -115,7 +115,9 @@ class Alerts:
     def _judged(self, run: Run) -> None:
         was_in_trouble = self._changes(_TROUBLE, None)
         changed = self._changes(f"issue {run.scope}", Topic.ISSUE if run.data_failed else None)
-        if changed and run.data_failed:
+        verdict = runs.cards(self.db, run.id).verdict if run.data_failed else None
+        # Between two runs, a repair or an acceptance may have closed all the issues that were told of.
+        if verdict and (changed or (verdict.new_issues and not verdict.prior.rechecked)):
             self._post(Topic.ISSUE, run, str(run.display), _tally(run), run.message, run.next_step)
         elif changed or was_in_trouble:
             self._post(Topic.RECOVERED, run, "Recovered", f"The latest run is {run.display}.")

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_reconcile.lifecycle import notifying
+from airflow_reconcile.lifecycle import accepting, notifying
 from airflow_reconcile.lifecycle.opening import open_group
 from airflow_reconcile.model.history import Measure, deviations
 from airflow_reconcile.model.notifications import Route, Topic
@@ -63,6 +63,25 @@ def test_a_hold_across_three_runs_is_one_warning_and_one_all_clear(bench, timeou
     notifying.deliver(bench.desk, routes, "orders")
     assert topics(everything) == [f"{first} warning", "all_clear info"]
     assert (topics(holds), topics(early)) == (["hold warning"], ["early_warning warning"])
+
+
+def test_a_new_issue_is_told_although_no_run_saw_the_last_one_close(bench):
+    bench.damage(5)
+    bench.run()
+    accepting.accept(bench.desk, "orders", "ann", "known", keys=[["5"]])
+    bench.damage(4)
+    bench.run(parameters=FULL)
+    bench.run(parameters=FULL)
+    assert topics(heard(bench)) == ["issue critical"] * 2
+
+
+@pytest.mark.parametrize("settings", [{"key": []}, {"depth": "proof_only"}, {"issue_limit": 1}], ids=str)
+def test_an_issue_without_all_its_keys_is_told_once(bench, settings):
+    bench.damage(4)
+    bench.damage(5)
+    for _ in range(3):
+        bench.run(bench.mapping(**settings))
+    assert topics(heard(bench)) == ["issue critical"]
 
 
 def test_drift_is_told_once(bench):
