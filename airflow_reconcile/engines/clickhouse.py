@@ -19,6 +19,7 @@ from airflow_reconcile.model.schema import Column, Kind, Schema
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_LIMITED = ("read", "result", "timeout", "group_by", "set", "distinct", "sort", "join", "transfer")
 # A profile may set any of these otherwise, and would then cut a result short or change its meaning without a word.
 _REQUIRED = {
     "final": "1",
@@ -31,7 +32,8 @@ _REQUIRED = {
     "skip_unavailable_shards": "0",
     "limit": "0",
     "offset": "0",
-    **{f"{what}_overflow_mode": "throw" for what in ("read", "result", "timeout", "group_by", "set", "distinct")},
+    "read_overflow_mode_leaf": "throw",
+    **{f"{what}_overflow_mode": "throw" for what in _LIMITED},
 }
 _PREFERRED = {
     "max_query_size": 2**25,
@@ -40,6 +42,8 @@ _PREFERRED = {
     "cancel_http_readonly_queries_on_client_close": 1,
     "asterisk_include_materialized_columns": 1,
     "output_format_json_quote_64bit_integers": 0,
+    "output_format_json_quote_denormals": 1,  # or NaN and the infinities are all null
+    "timeout_overflow_mode_leaf": "throw",
     "date_time_output_format": "simple",
     "output_format_decimal_trailing_zeros": 0,
     "print_pretty_type_names": 0,

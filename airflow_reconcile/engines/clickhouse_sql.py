@@ -68,7 +68,8 @@ class ClickHouseSql(NestedSql):
                 native = self.parts(column.type)[0] == "json"
                 return f"if({sql} is null, null, toJSONString({sql}))" if native else self.json(column.type, sql)
             case Kind.OTHER:
-                return f"if({sql} is null, null, toString({sql}))"
+                mixed = self.parts(column.type)[0] in ("dynamic", "variant")  # where 1 and '1' have one plain text
+                return f"if({sql} is null, null, {'toJSONString' if mixed else 'toString'}({sql}))"
             case Kind.TEXT if ENUM not in column.traits:
                 return self.cast_text(sql)
         return f"toString({sql})"

@@ -121,11 +121,12 @@ class Generic(Session):
         except Exception:
             if not late.is_set():
                 raise
-            message = f"{self.endpoint.label} was stopped in a query that ran past its timeout."
-            raise Fault(Category.QUERY_TIMEOUT, message) from None
         finally:
             timer.cancel()
             del self._cursors[id(connection)]
+        if late.is_set():  # also without an error: a driver may end a cancelled query's rows as if they were all
+            message = f"{self.endpoint.label} was stopped in a query that ran past its timeout."
+            raise Fault(Category.QUERY_TIMEOUT, message)
         with suppress(Exception):  # not every database has transactions
             connection.rollback()  # nothing is kept, and the next query sees a new snapshot
 

@@ -1,12 +1,13 @@
 """Snowflake, through its Python connector."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
 from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, split_name
-from airflow_reconcile.engines.snowflake_sql import SnowflakeSql
+from airflow_reconcile.engines.snowflake_sql import ROUNDED, SnowflakeSql
 from airflow_reconcile.engines.warehouse import Reading, Warehouse, network_fault
 from airflow_reconcile.model.errors import Category, Family, MissingObject, Refusal
 from airflow_reconcile.model.schema import Column, Kind, Schema
@@ -92,6 +93,12 @@ class Snowflake(Warehouse):
     def diagnose(self, error: Exception) -> Diagnosis:
         number, state = getattr(error, "errno", None) or 0, getattr(error, "sqlstate", None) or ""
         words = getattr(error, "raw_msg", None) or str(error)
+        if rounded := re.search(f"{ROUNDED}((?:[0-9a-f]{{2}})*)", words):
+            return Diagnosis(
+                Family.ENGINE_REQUIREMENT,
+                f"column '{bytes.fromhex(rounded[1]).decode(errors='replace')}' holds a double or a time that "
+                "TO_JSON cannot print exactly. Compare its members as typed columns of a `query`, or `exclude` it.",
+            )
         if "incorrect username or password" in words.lower():
             return Diagnosis(Category.AUTHENTICATION, words)
         reason = _REASONS.get(number) or _REASONS.get(state[:2]) or network_fault(words) or Category.UNEXPECTED
@@ -141,7 +148,7 @@ class Snowflake(Warehouse):
             moment = self.dialect.in_utc(column, sql)
             seconds = f"datediff(second, {self.dialect.moment_literal('1970-01-01')}, date_trunc('second', {moment}))"
             return f"{seconds} || ' ' || date_part(nanosecond, cast({moment} as time))", _moment
-        if column.kind in (Kind.TIME, Kind.OTHER):
+        if column.kind in (Kind.TIME, Kind.JSON, Kind.OTHER):
             return self.dialect.text(column, sql), None
         return sql, None
 

@@ -7,6 +7,8 @@ from airflow_reconcile.model.schema import Column, Kind
 
 _DAY, _CLOCK = "YYYY-MM-DD", "HH24:MI:SS.FF9"
 _ALL_DIGITS = "FM9.0000000000000000EEEE"  # the 17 that tell any two doubles apart
+_DOUBLE_OR_TIME = "[0-9][eE][-+]?[0-9]|[0-9]:[0-9][0-9]"
+ROUNDED = "rounded:"  # in an error, before a column's name in hexadecimal
 _LONGEST_KEY = 64  # a longer one is looked up by its hash, so that a batch of them fits in one query
 
 
@@ -36,8 +38,20 @@ class SnowflakeSql(Dialect):
             case Kind.BINARY:
                 return self.concat(self.literal("\\x"), f"lower(hex_encode({sql}))")
             case Kind.JSON:
-                return f"to_json(to_variant({sql}))"
+                return self._document(column.name, f"to_variant({sql})")
         return self.strip_fraction(self.cast_text(sql)) if column.scale else self.cast_text(sql)
+
+    def printed(self, variant: str) -> str:
+        return f"to_json({variant})"
+
+    def _document(self, name: str, variant: str) -> str:
+        """TO_JSON cuts doubles to 16 digits, and times to the session's format. Where that shows, the query fails."""
+        text = self.printed(variant)
+        doubtful = f"regexp_replace({text}, '{_DOUBLE_OR_TIME}', '') <> {text}"
+        # No function raises an error, but a cast does. Its operand is no constant, or it might fail while compiling.
+        alarm = self.concat(self.literal(f"{ROUNDED}{name.encode().hex()}."), f"left({text}, 0)")
+        failing = f"cast(case when {doubtful} and parse_json({text}) <> {variant} then {alarm} end as integer)"
+        return f"coalesce({self.cast_text(failing)}, {text})"
 
     def in_utc(self, column: Column, sql: str) -> str:
         moment = f"convert_timezone('UTC', {sql})" if column.kind is Kind.INSTANT else sql

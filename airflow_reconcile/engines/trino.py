@@ -36,10 +36,13 @@ _METERS = {
     "processedRows": "Trino rows read",
     "physicalInputBytes": "Trino bytes read",
 }
-# By connector: the kind of column that it reads as milliseconds, whatever is stored.
+# By connector: the type that it reads as milliseconds, whatever is stored, also inside an array, map or row.
 _COARSE = {
-    "hive": (Kind.TIMESTAMP, "Let the connection set the catalog's timestamp_precision to NANOSECONDS."),
-    "delta_lake": (Kind.INSTANT, "Read the table by its `path`, which keeps microseconds, or store TIMESTAMP_NTZ."),
+    "hive": (r"timestamp\(3\)(?! with)", "Let the connection set the catalog's timestamp_precision to NANOSECONDS."),
+    "delta_lake": (
+        r"timestamp\(3\) with time zone",
+        "Read the table by its `path`, which keeps microseconds, or store TIMESTAMP_NTZ.",
+    ),
 }
 
 
@@ -52,6 +55,7 @@ class Trino(Warehouse):
         super().__init__(*arguments)
         self._running: dict[int, Any] = {}
         self._connectors: dict[str, str] | None = None
+        self._hiding: list[str] | None = None  # the settings by which catalogs leave out columns of unknown types
         self._catalog: str | None = None
 
     def connect(self) -> Any:
@@ -61,6 +65,9 @@ class Trino(Warehouse):
             if self._connectors is None:
                 catalogs = "select catalog_name, connector_name from system.metadata.catalogs"
                 self._connectors = dict(cursor.execute(catalogs).fetchall())
+            if self._hiding is None:
+                settings = cursor.execute("show session like '%.unsupported_type_handling'").fetchall()
+                self._hiding = [name for name, value, *_ in settings if value == "IGNORE"]
             cursor.execute("set time zone 'UTC'").fetchall()
             for name, value in self._preferred.items():
                 if name not in (connection.session_properties or {}):
@@ -71,9 +78,11 @@ class Trino(Warehouse):
     def _preferred(self) -> dict[str, str]:
         hives = [name for name, connector in (self._connectors or {}).items() if connector == "hive"]
         seconds = self.timeout.total_seconds()
-        return {f"{name}.timestamp_precision": "NANOSECONDS" for name in hives} | (
-            {"query_max_execution_time": f"{seconds:f}s"} if seconds else {}
-        )
+        return {
+            **{f"{name}.timestamp_precision": "NANOSECONDS" for name in hives},
+            **dict.fromkeys(self._hiding or (), "CONVERT_TO_VARCHAR"),
+            **({"query_max_execution_time": f"{seconds:f}s"} if seconds else {}),
+        }
 
     def _by_url(self) -> Any:
         import trino
@@ -162,9 +171,9 @@ class Trino(Warehouse):
             (column.name, f"Trino's {connectors[catalog]} connector, which reads milliseconds", cure)
             for catalog in named or [self._catalog or ""]
             if connectors.get(catalog) in _COARSE
-            for kind, cure in [_COARSE[connectors[catalog]]]
+            for coarse, cure in [_COARSE[connectors[catalog]]]
             for column in columns
-            if column.kind is kind and column.scale == 3
+            if re.search(coarse, column.type)
         ]
 
 

@@ -65,6 +65,16 @@ def test_its_own_types(new_database):
     assert (found.plan.self_check_failed, found.by_key) == ((), {("1",): ("changed", ["m"])})
 
 
+def test_a_column_of_mixed_types_tells_them_apart(new_database):
+    databases = [new_database("clickhouse") for _ in range(2)]
+    pairs = [("1::Int64", "'1'::String"), ("nan", "inf"), ("2::Int64", "2::Int64")]
+    for side, database in enumerate(databases):
+        database.run("create table t (id Int8, v Dynamic) order by id")
+        for key, pair in enumerate(pairs):
+            database.run(f"insert into t select {key}, {pair[side]} settings cast_string_to_dynamic_use_inference = 0")
+    assert set(find(*databases, key=["id"]).by_key) == {("0",), ("1",)}
+
+
 def test_bytes_in_a_string_are_refused_with_a_cure_that_works(new_database):
     source, target = new_database("postgres"), new_database("clickhouse")
     source.run("create table t (id int primary key, v bytea)", r"insert into t values (1, '\xff')")

@@ -1,8 +1,10 @@
 """Real DB-API connections, under a name that no engine claims."""
 
 import sqlite3
+import threading
 from datetime import timedelta
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
@@ -176,3 +178,12 @@ def test_an_outside_package_adds_an_engine(new_database, tmp_path, monkeypatch):
     database.run(TABLE, ROWS)
     found = find({"url": database.url.replace("postgresql", "outside"), "table": "t"}, database)
     assert (found.plan.source_path, found.differences) == (Path.NATIVE, [])
+
+
+def test_rows_that_end_quietly_at_the_timeout_are_not_taken_for_all():
+    cancelled = threading.Event()
+    cursor = Mock(description=[], fetchall=lambda: cancelled.wait(60) and [], cancel=cancelled.set)
+    endpoint = through(lambda: Mock(cursor=lambda: cursor))("other")
+    with open_session(endpoint, timedelta(milliseconds=50)) as session, pytest.raises(Fault) as fault:
+        session.rows("select 1")
+    assert fault.value.category is Category.QUERY_TIMEOUT

@@ -2,6 +2,7 @@ import pytest
 
 from airflow_reconcile.engines import self_check
 from airflow_reconcile.engines.snowflake_sql import SnowflakeSql
+from airflow_reconcile.model.errors import Refusal
 from airflow_reconcile.model.schema import Kind
 from tests.engines.warehouse_suite import WarehouseSuite
 from tests.support.comparing import find
@@ -39,3 +40,21 @@ def test_variants(new_database, monkeypatch, in_place):
         target.run(f"insert into t select {key}, " + (f"parse_json('{theirs}')" if theirs else "null"))
     found = find(source, target)
     assert (found.plan.self_check_failed, set(found.by_key)) == (() if in_place else ("target",), {("1",), ("2",)})
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize(
+    ("held", "printed"),
+    [("0.30000000000000004", "3.000000000000000e-01"), ('"10:07:09.123456"', '"10:07:09.123"')],
+    ids=["double", "time"],
+)
+def test_a_variant_that_is_printed_rounded_is_refused(new_database, monkeypatch, in_place, held, printed):
+    """The emulator prints every digit, so it is made to print as Snowflake does."""
+    monkeypatch.setattr(self_check, "passes", lambda session, _: in_place or session.engine != "snowflake")
+    source, target = new_database("postgres"), new_database("snowflake")
+    source.run("create table t (id int primary key, v jsonb)", f"insert into t values (1, '[{printed}]')")
+    target.run("create table t (id int, v variant)", f"insert into t select 1, parse_json('[{held}]')")
+    assert find(source, target).counts.changed_rows == 1
+    monkeypatch.setattr(SnowflakeSql, "printed", lambda _, sql: f"replace(to_json({sql}), '{held}', '{printed}')")
+    with pytest.raises(Refusal, match="column 'V' holds a double or a time"):
+        find(source, target)

@@ -10,6 +10,7 @@ from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.trino_sql import TrinoSql
 from tests.engines.warehouse_suite import WarehouseSuite, stops_a_query
 from tests.support.comparing import find, mapping_of
+from tests.support.servers import PASSWORD
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("trino")]
 
@@ -54,6 +55,8 @@ def test_a_delta_timestamp_passes_with_reduced_fidelity(trino_server, orders, tm
     assert (str(result.display), "seen" in result.message) == ("Pass · Reduced timestamp fidelity", True)
     orders.run("update t set seen = seen + interval '2 ms'")
     assert find(orders, delta).counts.changed_rows == 1
+    nested = {"url": delta.url, "query": "select id, array[seen] seen from t"}
+    assert str(compare(mapping_of(nested, nested, key="id")).display) == "Pass · Reduced timestamp fidelity"
 
 
 def test_a_delta_table_with_column_mapping_is_read_by_its_path(trino_server, orders, tmp_path):
@@ -73,6 +76,19 @@ def test_an_iceberg_table_is_pinned_and_metered(new_database, orders):
     assert (latest.counts.missing_in_source, latest.usage.metered["Trino rows read"] > 0) == (1, True)
     for pin in (version, made):
         assert find(orders, lake.side(as_of=pin)).proof.matches
+
+
+def test_a_column_that_a_connector_would_hide_is_compared(trino_server, orders, new_database):
+    source = new_database("postgres")
+    source.run("create table t (id int, seen timestamp)", "insert into t values (1, '2024-03-05 10:07:09.123456')")
+    for database, amount in ((source, 1), (orders, 2)):
+        database.run(f"alter table t add amount numeric default {amount}")
+    address = f"jdbc:postgresql://127.0.0.1:{source.server.port}/{source.name}"
+    trino_server.database("information_schema").run(
+        f"""create catalog {source.name} using postgresql with ("connection-url" = '{address}', """
+        f""""connection-user" = 'postgres', "connection-password" = '{PASSWORD}')"""
+    )
+    assert find(trino_server.database("public", source.name), orders).by_key == {("1",): ("changed", ["amount"])}
 
 
 def test_its_own_types(trino_server, new_database):

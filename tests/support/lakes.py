@@ -62,6 +62,7 @@ class Trino(OwnServer):
                 "iceberg": {"iceberg.catalog.type": "TESTING_FILE_METASTORE", **dict(list(store.items())[1:])},
             }.get(name, {})
             self._write(f"etc/catalog/{name}.properties", {"connector.name": name, **settings})
+        (self.folder / "plugin/postgresql").symlink_to(self.home / "plugin/postgresql")  # for CREATE CATALOG
         address = f"http://127.0.0.1:{self.port}"
         self._write(
             "etc/config.properties",
@@ -71,6 +72,7 @@ class Trino(OwnServer):
                 "node.internal-address": "127.0.0.1",
                 "http-server.http.port": self.port,
                 "http-server.log.enabled": "false",
+                "catalog.management": "dynamic",
                 "discovery.uri": address,
                 "task.concurrency": 2,
                 "query.max-history": 20,
