@@ -23,7 +23,7 @@ _EXIT_CODES = """exit codes:
   3  held, skipped or cancelled
   4  a system error"""
 _BROKEN_PIPE = 128 + 13  # as a shell reports it; never 0, since the verdict may not have been reached
-_PASSWORD = re.compile(r"(:/{1,2}[^:/@\s]*:)\S*(?=@)|((?:password|pwd|secret|token)=)[^&\s]+", re.IGNORECASE)
+_PASSWORD = re.compile(r"(:/{1,2}[^:/\s]*:)\S*(?=@)|((?:password|pwd|secret|token)=)[^&\s]+", re.IGNORECASE)
 
 
 def _without_passwords(text: str) -> str:

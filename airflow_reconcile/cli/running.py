@@ -12,7 +12,7 @@ from airflow_reconcile.lifecycle.context import Context
 from airflow_reconcile.lifecycle.opening import open_group
 from airflow_reconcile.lifecycle.turns import run_in_turns
 from airflow_reconcile.loading.files import Definition
-from airflow_reconcile.model.errors import Family, Fault, Refusal
+from airflow_reconcile.model.errors import Cancelled, Family, Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Parameters, Request, Run
 from airflow_reconcile.model.schema_mapping import SchemaMapping
@@ -26,15 +26,18 @@ def run(arguments: Namespace) -> int:
         request = _request(arguments)
     chosen = definitions(arguments.file, arguments.only)
     mappings, codes = _runnable(chosen, as_json=arguments.json)
-    with open_store(arguments.store) as store:
+    with open_store(arguments.store, mappings) as store:
         group_runs = _open_groups(store, mappings, chosen, request)
         requests = [request.model_copy(update={"group_run_id": group_runs.get(each.group)}) for each in mappings]
         contexts = [Context(store, mapping, resolver=resolve) for mapping in mappings]
         with closing(_runs(contexts, requests)) as endings:
-            codes += [_report(store, ended, arguments) for ended in endings]
+            ran = [_report(store, ended, arguments) for ended in endings]
+        if left := len(mappings) - len(ran):
+            interrupted = Cancelled(f"Interrupted before {left:,} of {len(mappings):,} mappings began.")
+            codes.append(report_failure(interrupted, as_json=False))
         if not arguments.json:
             _print_groups(store, group_runs)
-    return max(codes)
+    return max(codes + ran)
 
 
 def _runnable(chosen: list[Definition], *, as_json: bool) -> tuple[list[TableMapping], list[int]]:

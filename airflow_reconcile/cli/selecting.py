@@ -8,7 +8,6 @@ from airflow_reconcile.loading.files import Definition, load_mappings
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.settings import nearest
-from airflow_reconcile.model.templates import refuse_templates as refuse_templates
 
 
 def tables_of(definition: Definition) -> list[TableMapping]:

@@ -6,7 +6,8 @@ import configparser
 import getpass
 import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterable
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +15,11 @@ from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.model.errors import Family, Refusal
 
 if TYPE_CHECKING:
+    from airflow_reconcile.model.mapping import TableMapping
     from airflow_reconcile.store.database import Store
 
 _NEEDING_AIRFLOW = ("store_conn_id", "store_url_cmd", "store_url_secret")
+under_airflow = False  # set by `airflow reconcile`
 
 
 def resolve(conn_id: str) -> Endpoint:
@@ -26,28 +29,34 @@ def resolve(conn_id: str) -> Endpoint:
         return connections.resolve(conn_id)
 
 
-def open_store(url: str | None) -> Store:
+def open_store(url: str | None, mappings: Iterable[TableMapping] = ()) -> Store:
+    """Importing Airflow takes seconds, so the store is held against Airflow's only where that is loaded anyway."""
     from airflow_reconcile.store.database import Store, default_url
 
-    if url and "://" not in url and "${" not in url:
-        raise Refusal(
-            Family.OTHER, "--store takes a URL, such as sqlite:///reconcile.db or postgresql://host/database."
-        )
-    return Store.open(url or _configured_store() or default_url())
-
-
-def _configured_store() -> str | None:
-    """Reads `[reconcile]` as Airflow would. Importing Airflow takes seconds, so that is left for when it is needed."""
+    if url:
+        if "://" not in url and "${" not in url:
+            raise Refusal(Family.OTHER, "--store takes a URL, such as sqlite:///runs.db or postgresql://host/database.")
+        return Store.open(url)
     settings = reconcile_section()
-    if not any(settings.get(name) for name in _NEEDING_AIRFLOW):
-        return settings.get("store_url")
-    with redirect_stdout(sys.stderr):
-        from airflow_reconcile.provider.store import configured_url
+    connections = (side.conn_id for mapping in mappings for side in (mapping.source, mapping.target))
+    if under_airflow or any(map(settings.get, _NEEDING_AIRFLOW)) or any(connections):
+        return _airflows_store()
+    return Store.open(settings.get("store_url") or default_url())
 
-        return configured_url()
+
+def _airflows_store() -> Store:
+    with redirect_stdout(sys.stderr), ExitStack() as unless_refused:
+        from airflow_reconcile.provider.store import configured_url, refuse_other_store
+        from airflow_reconcile.store.database import Store
+
+        store = unless_refused.enter_context(Store.open(configured_url()))
+        refuse_other_store(store)
+        unless_refused.pop_all()
+        return store
 
 
 def reconcile_section() -> dict[str, str]:
+    """`[reconcile]`, read as Airflow would."""
     home = os.environ.get("AIRFLOW_HOME", "~/airflow")
     path = Path(os.path.expandvars(os.environ.get("AIRFLOW_CONFIG", f"{home}/airflow.cfg"))).expanduser()
     config = configparser.ConfigParser(strict=False)

@@ -22,6 +22,7 @@ from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.schema import Column, Kind
 
 _HEAD_LINES = 200
+_MAX_COLUMNS = 4000  # DuckDB's reader takes memory for each, even one that is then excluded
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _numbers = itertools.count()
 
@@ -76,6 +77,9 @@ class Csv(Reader):
         place = f"{file}, line {layout.first_line}"
         if "\0" in "".join(layout.names):
             raise Refusal(Family.DATA_ENCODING, f"{place}: this is not CSV, or it needs `csv.encoding: utf-16-le`.")
+        if len(layout.names) > _MAX_COLUMNS:
+            message = f"{place}: the header has {len(layout.names):,} columns, and the limit is {_MAX_COLUMNS:,}."
+            raise Refusal(Family.ENGINE_REQUIREMENT, message)
         if layout.titles and not layout.looks_named:
             raise Refusal(Family.DATA_ENCODING, f"{place}: cannot tell which line is the header; set `csv.skip_rows`.")
         [(name, count)] = Counter(name.lower() for name in layout.names).most_common(1)

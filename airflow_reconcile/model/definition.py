@@ -14,7 +14,7 @@ from airflow_reconcile.model.templates import SIDE_TEMPLATES
 HIDDEN = "***"
 _SECRET_NAME = r"[\w.-]*(?:password|passwd|pwd|secret|token|(?<!ssl)key|sig|signature|credential)s?"
 _IN_URL = (
-    re.compile(r"(://[^:/@]*:)(.+)(?=@)", re.DOTALL),
+    re.compile(r"(://[^:/]*:)(.+)(?=@)", re.DOTALL),
     re.compile(rf"((?:[?&;]|%3B){_SECRET_NAME}(?:=|%3D))([^&;]+)", re.IGNORECASE),
 )
 _VARIABLE = re.compile(r"\$\{\w+\}")

@@ -7,8 +7,6 @@ from pydantic import Field, field_validator, model_validator
 
 from airflow_reconcile.model.settings import ConnId, Duration, Settings, Url
 
-MARKER_TEMPLATES = ("table", "where", "sql", "file")
-
 
 class Marker(Settings):
     """A sign that a load has finished: a row in a control table, a SQL condition, or a file."""

@@ -61,7 +61,7 @@ class Table(Settings):
     @field_validator("path")
     @classmethod
     def _without_password(cls, path: str | None) -> str | None:
-        if path and re.match(r"[\w+]+://[^:/@]*:.*@", path):
+        if path and re.match(r"[\w+]+://[^:/]*:.*@", path):
             raise ValueError("takes no password; a database goes under `url`, and object storage takes a `conn_id`")
         return path
 

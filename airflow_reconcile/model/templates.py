@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import reduce
 
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
@@ -16,9 +15,15 @@ TEMPLATES = (*SIDE_TEMPLATES, *(("readiness", "marker", name) for name in ("tabl
 _JINJA = re.compile(r"\{\{-?\s*[A-Za-z_(]|\{\{-?\s|\{%-?\s*(?:if|for|set)\b")
 
 
+def _text(mapping: TableMapping, field: Field) -> str:
+    part: object = mapping
+    for name in field:
+        part = getattr(part, name, None)
+    return str(part or "")
+
+
 def templated_fields(mapping: TableMapping, among: Sequence[Field] = TEMPLATES) -> list[str]:
-    texts = {".".join(field): reduce(lambda part, name: getattr(part, name, ""), field, mapping) for field in among}
-    return [name for name, text in texts.items() if _JINJA.search(str(text))]
+    return [".".join(field) for field in among if _JINJA.search(_text(mapping, field))]
 
 
 def refuse_templates(mapping: TableMapping, among: Sequence[Field] = TEMPLATES) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from airflow_reconcile.engines.endpoint import Resolver
-from airflow_reconcile.model.errors import Fault, MissingObject, Refusal
+from airflow_reconcile.model.errors import Family, Fault, MissingObject, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.readiness import (
     WHAT_HAPPENS_NEXT,
@@ -87,8 +87,9 @@ class _Look:
     def run_checks(self) -> None:
         settings = self.mapping.readiness
         if settings.max_lag and not self.mapping.watermark:
-            self.add("settings", "`readiness.max_lag` needs a `watermark`.", HoldReason.CONFIGURATION_ISSUE)
-            return
+            raise Refusal(Family.WATERMARK, "`readiness.max_lag` needs a `watermark`.")
+        if settings.quiet_for and settings.quiet_for > settings.timeout:
+            raise Refusal(Family.OTHER, "`readiness.quiet_for` is longer than `readiness.timeout`, so it is never met.")
         if settings.marker:
             self.results.append(check_marker(settings.marker, self.mapping, self.sides, self.occasion.resolver))
         if any(result.reason for result in self.results):  # the tables may not even exist before the load ends

@@ -82,6 +82,7 @@ def test_a_template_is_not_run_as_it_stands(cli, orders):
         (["run", "URL"], "cannot be read"),
         (["run", "a.yaml", "URL"], "unrecognized"),
         (["URL"], "invalid choice"),
+        ([f"trino://me@example.com:{PASSWORD}@127.0.0.1/x"], "invalid choice"),
         ([], "COMMAND"),
         (["compare", "absent.csv", "absent.csv"], "absent.csv"),
         (["compare", f"u:{PASSWORD}@127.0.0.1/x", "b.csv"], "neither a file nor a URL"),

@@ -94,3 +94,20 @@ def test_airflow_connections_and_a_clean_standard_output(orders, home, monkeypat
     assert [json.loads(line)["status"] for line in ran.stdout.splitlines()] == ["pass_clean", "config_error"]
     assert "Traceback" not in ran.stderr
     assert (home / "shared.db").exists()
+
+
+def test_a_store_that_is_not_airflows_is_refused_wherever_airflow_is_loaded(cli, orders, home, monkeypatch):
+    claim = (
+        "from airflow import settings; from airflow.models import Variable; from airflow.models.team import Team\n"
+        "for model in (Team, Variable): model.__table__.create(settings.engine)\n"
+        "Variable.set('reconcile_store_id', 'another')"
+    )
+    subprocess.run([sys.executable, "-c", claim], check=True)
+    monkeypatch.setenv("AIRFLOW_CONN_SHOP", json.dumps({"conn_type": "sqlite", "host": orders.source.name}))
+    file = orders.file(source={"conn_id": "shop", "table": "t"})
+
+    for command in ([PROGRAM, "run", file], [PROGRAM.with_name("airflow"), "reconcile", "issues"]):
+        ran = subprocess.run(command, capture_output=True, text=True)
+        assert (ran.returncode, ran.stdout) == (2, ""), ran
+        assert "not the one that the rest of Airflow uses" in ran.stderr
+    assert cli("runs").out == "No runs.\n"

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from airflow_reconcile.cli.reports import report
+from airflow_reconcile.lifecycle.driver import advance
 
 DAMAGE = "update t set note = 'two ' where id = 2"
 
@@ -194,3 +195,16 @@ def test_accepting_a_schema_asks_for_the_file_that_has_the_password(cli, orders)
     cli("run", orders.file())
     refused = cli("accept-schema", "orders")
     assert refused.code == 2 and "YAML file" in refused.err
+
+
+def test_an_interrupt_just_after_a_pass_does_not_pass_the_mappings_that_never_ran(cli, orders, home, mocker):
+    def interrupted_at_its_end(*arguments):
+        advance(*arguments)
+        raise KeyboardInterrupt
+
+    mocker.patch("airflow_reconcile.lifecycle.turns.advance", interrupted_at_its_end)
+    sides = {"source": orders.source.side(), "target": orders.target.side()}
+    (home / "two.yaml").write_text(json.dumps({"defaults": sides, "mappings": [{"name": "a"}, {"name": "b"}]}))
+    ran = cli("run", "two.yaml", "--json")
+    assert (ran.code, ran.object["status"]) == (3, "pass_clean")
+    assert "1 of 2 mappings" in ran.err

@@ -1,13 +1,16 @@
-"""The manual's YAML loads, its Python runs, and its links lead somewhere."""
+"""The manual's YAML loads, its Python and commands run, and its links lead somewhere."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 import yaml
 
 import airflow_reconcile
-from airflow_reconcile import load_mappings
+from airflow_reconcile import Marker, Readiness, Table, TableMapping, load_mappings
+from airflow_reconcile.cli.commands import COMMANDS
+from airflow_reconcile.cli.main import build_parser, main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,6 +54,41 @@ def test_python_runs(page, tmp_path, monkeypatch):
         exec(snippet, names)
     if "result" in names:
         assert names["result"].counts.changed_rows == 1
+
+
+def commands(page):
+    blocks = "".join(re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
+    return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^(?:\$ )?airflow.reconcile (.*)", blocks)]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_commands_are_understood(page):
+    assert all(build_parser().parse_args(command).handler for command in commands(page))
+
+
+def test_the_output_of_compare_is_real(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("shop.csv").write_text("order_id,customer,amount\n1001,Acme,10.00\n1002,Globex,250.00\n1003,Initech,75.50\n")
+    Path("warehouse.csv").write_text("order_id,customer,amount\n1001,Acme ,10.00\n1002,Globex,205.00\n")
+    page = ROOT / "docs/command-line.md"
+
+    assert main(commands(page)[0]) == 1
+
+    printed = "\n".join(line.rstrip() for line in capsys.readouterr().out.strip().splitlines())
+    assert printed in page.read_text()
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("mapping.md", [*TableMapping.model_fields.keys() - {"source", "target"}, *Table.model_fields]),
+        ("readiness.md", [*Readiness.model_fields, *Marker.model_fields]),
+        ("command-line.md", [command.name for command in COMMANDS]),
+    ],
+)
+def test_the_reference_leaves_nothing_out(page, names):
+    text = (ROOT / "docs" / page).read_text()
+    assert [name for name in names if not re.search(rf"`{name}\b", text)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -42,6 +42,11 @@ def our_connections(database):
     return database.run("select count(*) from pg_stat_activity where application_name = 'airflow-reconcile'")[0][0]
 
 
+def assert_nothing_is_left(bench):
+    assert (bench.read(runs.live), bench.read(locks.read)) == ([], [])
+    wait_until(lambda: not our_connections(bench.database), what="our connections to close")
+
+
 @pytest.mark.parametrize("role", ["source", "target"])
 def test_a_side_that_restarts_in_mid_scan_is_retried(bench, fragile, fragile_server, role):
     steady = "target" if role == "source" else "source"
@@ -57,7 +62,8 @@ def test_a_side_that_restarts_in_mid_scan_is_retried(bench, fragile, fragile_ser
     fragile_server.start()
 
     assert (resume(fragile, run, mapping).status, fragile.keys()) == ("fail_field", [2])
-    wait_until(lambda: not our_connections(bench.database) + our_connections(fragile.database))
+    assert_nothing_is_left(bench)
+    assert_nothing_is_left(fragile)
 
 
 def test_a_side_that_stays_down_ends_in_an_error_or_holds_a_scheduled_run(fragile, fragile_server):
@@ -85,6 +91,7 @@ def test_a_store_that_restarts_in_mid_run_loses_nothing(bench, fragile_server):
             assert blocked.outcome.result(60).run.live
 
         assert (resume(bench, run).status, bench.keys()) == ("fail_field", [2])
+        assert_nothing_is_left(bench)
 
 
 def test_a_full_store_gives_no_verdict_and_a_restart_does(bench):
@@ -118,6 +125,7 @@ def test_a_grant_revoked_in_mid_run_gives_no_verdict(bench):
 
     assert (ended.has_verdict, bench.waits, bench.watermark) == (False, [], None)
     assert "permission denied" in ended.message
+    assert_nothing_is_left(bench)
 
 
 @pytest.mark.parametrize("same_process", [True, False])
@@ -132,6 +140,7 @@ def test_a_table_altered_between_proof_and_diff_never_passes(bench, change, same
 
     assert ended.status in ("config_error", "fail_field"), (ended.message, ended.detail)
     assert bench.keys() == ([2] if ended.has_verdict else [])
+    assert_nothing_is_left(bench)
 
 
 def test_a_recheck_that_dies_halfway_loses_no_issue(bench):
@@ -180,3 +189,4 @@ def test_twenty_runs_at_once_share_a_new_sqlite_store(bench, tmp_path):
     assert {(run.status, run.open_issues) for run in ended} == {("fail_field", 1)}
     with Store.open(url) as store, store.read() as db:
         assert (runs.live(db), locks.read(db)) == ([], [])
+    wait_until(lambda: not our_connections(bench.database), what="our connections to close")

@@ -10,6 +10,7 @@ from airflow_reconcile.model.issues import IssueState
 from airflow_reconcile.model.run import Parameters, Phase
 from airflow_reconcile.model.status import gate
 from tests.lifecycle.harness import FULL, START, on_both_stores
+from tests.support.servers import free_port
 
 
 def explicit(start, end):
@@ -69,6 +70,30 @@ def test_lost_newest_rows_hold_the_run_and_the_watermark(bench):
     assert (str(run.display), run.exit_code, bench.watermark) == ("Readiness hold · Replication stalled", 3, before)
     assert len(bench.cards(run).readiness.trail) == 3
     assert (bench.shown(bypass_readiness=True), bench.keys()) == ("Issue detected · Missing rows", [6])
+
+
+@pytest.mark.parametrize(
+    ("readiness", "reason"),
+    [
+        ({}, "Replication latency"),
+        ({"marker": {"sql": "exists (select from target where id = 99)"}}, "Load incomplete"),
+        ({"replication": {"tool": "kafka_connect", "connectors": "c", "mode": "strict"}}, "Replication status unknown"),
+        ({"replication": {"tool": "postgres_logical"}}, "Configuration issue"),
+    ],
+)
+def test_a_held_run_says_why_and_moves_nothing(bench, readiness, reason):
+    def crawl():
+        bench.put(6, 60, at=bench.ago(minutes=30))
+
+    if "connectors" in readiness.get("replication", ()):
+        readiness = {"replication": {**readiness["replication"], "url": f"http://127.0.0.1:{free_port()}"}}
+    bench.put(7, 70, ["source"])
+
+    run = bench.run(bench.mapping(readiness={"timeout": "1m", **readiness}), while_waiting=crawl)
+
+    assert (str(run.display), run.exit_code, bench.watermark) == (f"Readiness hold · {reason}", 3, None)
+    assert run.next_step in run.message
+    assert bench.cards(run).readiness.tool_line.text
 
 
 def test_a_held_run_still_reports_the_open_issues(bench):

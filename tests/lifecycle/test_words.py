@@ -53,6 +53,8 @@ def test_match_percent_is_never_100_while_a_row_differs(rows):
         ("postgresql://db/shop?password=hunter2&sslkey=/k.pem", "postgresql://db/shop?password=***&sslkey=/k.pem"),
         ("postgresql://u:${PW}@db/shop", "postgresql://u:${PW}@db/shop"),
         ("postgresql://u:${PW}-literal@db/shop", "postgresql://u:***@db/shop"),
+        ("trino://me@example.com:hunter2@db/shop", "trino://me@example.com:***@db/shop"),
+        ("trino://me@example.com:${PW}@db:443/shop", "trino://me@example.com:${PW}@db:443/shop"),
         ("sqlite:////data/me@home/shop.db", "sqlite:////data/me@home/shop.db"),
     ],
 )

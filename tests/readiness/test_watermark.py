@@ -109,6 +109,7 @@ def test_numbers_compare_as_numbers_and_give_no_lag_figure(pair):
     [
         ("changed", {}, "changed"),
         ("id", {"max_lag": "1h"}, "not a number"),
+        ("at", {"quiet_for": "2h"}, "longer than `readiness.timeout`"),
         (None, {"max_lag": "1h"}, "needs a `watermark`"),
         ("at", {"replication": {"tool": "postgres_logicl"}}, "'postgres_logical'"),
         ("at", {"replication": {"tool": "postgres_logical"}}, "needs a postgres source"),
