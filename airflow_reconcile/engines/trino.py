@@ -10,8 +10,8 @@ from typing import Any
 from airflow_reconcile.engines.session import APPLICATION_NAME, Diagnosis, split_name
 from airflow_reconcile.engines.trino_sql import NOT_UTF8, TrinoSql
 from airflow_reconcile.engines.warehouse import Reading, Warehouse, network_fault
-from airflow_reconcile.model.errors import Category, Family
-from airflow_reconcile.model.schema import Column, Kind
+from airflow_reconcile.model.errors import Category, Family, Refusal
+from airflow_reconcile.model.schema import Column, Kind, Schema
 from airflow_reconcile.model.table import Table
 
 _MISSING = ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND")
@@ -31,6 +31,7 @@ _BY_TYPE: dict[str, Family | Category] = {
     "INSUFFICIENT_RESOURCES": Category.OUT_OF_RESOURCES,
     "EXTERNAL": Category.STORAGE,
 }
+_UNKNOWN_TYPES = "unsupported_type_handling"
 _METERS = {
     "cpuTimeMillis": "Trino CPU ms",
     "processedRows": "Trino rows read",
@@ -56,6 +57,7 @@ class Trino(Warehouse):
         self._running: dict[int, Any] = {}
         self._connectors: dict[str, str] | None = None
         self._hiding: list[str] | None = None  # the settings by which catalogs leave out columns of unknown types
+        self._still_hiding: list[str] = []
         self._catalog: str | None = None
 
     def connect(self) -> Any:
@@ -66,12 +68,12 @@ class Trino(Warehouse):
                 catalogs = "select catalog_name, connector_name from system.metadata.catalogs"
                 self._connectors = dict(cursor.execute(catalogs).fetchall())
             if self._hiding is None:
-                settings = cursor.execute("show session like '%.unsupported_type_handling'").fetchall()
-                self._hiding = [name for name, value, *_ in settings if value == "IGNORE"]
+                self._hiding = _hiding_settings(cursor)
             cursor.execute("set time zone 'UTC'").fetchall()
             for name, value in self._preferred.items():
                 if name not in (connection.session_properties or {}):
                     _set_if_allowed(cursor, name, value)
+            self._still_hiding = self._hiding and _hiding_settings(cursor)
         return connection
 
     @cached_property
@@ -161,20 +163,40 @@ class Trino(Warehouse):
             return self.dialect.text(column, sql), None
         return sql, None
 
-    def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
-        connectors = self._connectors or {}
+    def schema(self, table: Table) -> Schema:
+        schema = super().schema(table)
+        for setting in (f"{catalog}.{_UNKNOWN_TYPES}" for catalog in self._catalogs(table)):
+            if setting in self._still_hiding and (table.table or "*" in (table.query or "")):
+                raise Refusal(
+                    Family.ENGINE_REQUIREMENT,
+                    f"{self.endpoint.label} may be hiding columns whose types its connector does not know. "
+                    f"Let the connection set {setting} to CONVERT_TO_VARCHAR, or name each column in a `query`.",
+                )
+        return schema
+
+    def _catalogs(self, table: Table) -> list[str]:
         if table.query:
-            named = [name for name in connectors if re.search(rf'\b{re.escape(name)}"?\.', table.query, re.IGNORECASE)]
+            known = self._connectors or ()
+            named = [name for name in known if re.search(rf'\b{re.escape(name)}"?\.', table.query, re.IGNORECASE)]
         else:
             named = [part.lower() for part in split_name(table.table or "")[-3:-2]]
+        return named or [self._catalog or ""]
+
+    def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
+        connectors = self._connectors or {}
         return [
             (column.name, f"Trino's {connectors[catalog]} connector, which reads milliseconds", cure)
-            for catalog in named or [self._catalog or ""]
+            for catalog in self._catalogs(table)
             if connectors.get(catalog) in _COARSE
             for coarse, cure in [_COARSE[connectors[catalog]]]
             for column in columns
             if re.search(coarse, column.type)
         ]
+
+
+def _hiding_settings(cursor: Any) -> list[str]:
+    settings = cursor.execute(f"show session like '%.{_UNKNOWN_TYPES}'").fetchall()
+    return [name for name, value, *_ in settings if value.upper() == "IGNORE"]
 
 
 def _set_if_allowed(cursor: Any, name: str, value: str) -> None:

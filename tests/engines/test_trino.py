@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime
+from urllib.parse import urlencode
 
 import pyarrow as pa
 import pytest
@@ -8,6 +9,7 @@ from deltalake import write_deltalake
 from airflow_reconcile import compare
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.trino_sql import TrinoSql
+from airflow_reconcile.model.errors import Refusal
 from tests.engines.warehouse_suite import WarehouseSuite, stops_a_query
 from tests.support.comparing import find, mapping_of
 from tests.support.servers import PASSWORD
@@ -88,7 +90,11 @@ def test_a_column_that_a_connector_would_hide_is_compared(trino_server, orders, 
         f"""create catalog {source.name} using postgresql with ("connection-url" = '{address}', """
         f""""connection-user" = 'postgres', "connection-password" = '{PASSWORD}')"""
     )
-    assert find(trino_server.database("public", source.name), orders).by_key == {("1",): ("changed", ["amount"])}
+    catalog = trino_server.database("public", source.name)
+    assert find(catalog, orders).by_key == {("1",): ("changed", ["amount"])}
+    hiding = urlencode({"session_properties": json.dumps({f"{source.name}.unsupported_type_handling": "IGNORE"})})
+    with pytest.raises(Refusal, match="may be hiding columns"):
+        find(catalog.side(url=f"{catalog.url}?{hiding}"), orders)
 
 
 def test_its_own_types(trino_server, new_database):
