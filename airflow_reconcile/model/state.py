@@ -39,7 +39,7 @@ class Scope(Record):
     label: str = ""
     signature: str | None = None
     watermark: str | None = None
-    last_full_at: datetime | None = None
+    last_full_at: datetime | None = None  # of the last sweep, or of the run that began the scope afresh
     last_guard_at: datetime | None = None
     open_window: Window | None = None
     unlisted_issues: int = 0

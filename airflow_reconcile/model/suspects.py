@@ -89,13 +89,10 @@ def _carry_forward(suspect: Suspect, before: Difference) -> Suspect:
     )
 
 
-def allow_lag(suspect: Suspect, too_new: bool, runs_since_due: int) -> Suspect:
-    """Excuses a young change, or a delete, whose age is unknown, until the target's copy has been stale too long."""
-    row, prior, excused = suspect.row, suspect.prior, suspect.ends(IN_FLIGHT)
-    if suspect.fate == AGREED or (prior and prior.state != IN_FLIGHT) or excused.unmoved_runs - 1 > runs_since_due:
-        return suspect
-    young = too_new and row.source_watermark != row.target_watermark
-    return excused if young or row.kind == Mismatch.MISSING_IN_SOURCE else suspect
+def allow_lag(suspect: Suspect, runs_since_due: int) -> Suspect:
+    """Excuses a young change, unless a run before the changes that are due already saw this copy in the target."""
+    excused, is_issue = suspect.ends(IN_FLIGHT), suspect.prior and suspect.prior.state != IN_FLIGHT
+    return suspect if suspect.fate == AGREED or is_issue or excused.unmoved_runs - 1 > runs_since_due else excused
 
 
 def judge_keyless(suspect: Suspect, reading: Difference | None) -> Suspect:

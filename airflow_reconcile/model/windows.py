@@ -120,13 +120,13 @@ def choose_window(at: Situation) -> Choice:
 def _why_full(at: Situation) -> WindowCause | None:
     if at.changed:
         return "mapping_changed"
-    if mode_asked(at.mapping, at.request) == "full":
-        return "asked"
     if at.scope.watermark is None:
         return "first_run"
-    if at.scope.open_window and at.scope.open_window.start is None:
-        return "open_window"
-    return "sweep" if sweep_due(at.mapping, at.scope.last_full_at, at.now) else None
+    if sweep_due(at.mapping, at.scope.last_full_at, at.now):
+        return "sweep"
+    if mode_asked(at.mapping, at.request) == "full":
+        return "asked"
+    return "open_window" if at.scope.open_window and at.scope.open_window.start is None else None
 
 
 def sweep_due(mapping: TableMapping, last_full_at: datetime | None, now: datetime) -> bool:

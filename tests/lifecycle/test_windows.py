@@ -258,21 +258,23 @@ def test_max_lag_does_not_excuse_a_hot_row_whose_copy_has_stood_still_for_longer
     assert (headlines, bench.keys()) == (["Pass"] * 4 + ["Issue detected"], [1])
 
 
-@pytest.mark.parametrize("readiness", [{"max_lag": "30m"}, {}])
-def test_the_sweep_finds_a_lost_row_that_is_newer_than_every_window(bench, readiness):
+@pytest.mark.parametrize("settings", [{"readiness": {"max_lag": "30m"}}, {}, {"window": "full"}])
+def test_the_sweep_finds_a_lost_row_that_is_newer_than_every_window(bench, settings):
     def keep_changing():
         bench.put(8, len(bench.waits), ["source"])
         bench.put(9, len(bench.waits))
 
     def run():
         bench.tick(hours=1)
-        with bench.context(bench.mapping(readiness=readiness)) as ctx:
+        with bench.context(bench.mapping(**settings)) as ctx:
             ready = advance(ctx, bench.open(ctx).id, Phase.READINESS).run
             keep_changing()
             return bench.finish(ctx, ready, keep_changing)
 
     run()
-    bench.tick(days=7)
+    bench.tick(days=4)
+    run()
+    bench.tick(days=3)
 
     assert [run().display.headline for _ in range(3)] == ["Pass", "Pass", "Issue detected"]
     assert bench.keys() == [8]
@@ -289,12 +291,19 @@ def test_max_lag_goes_on_excusing_a_hot_row_that_the_loader_carries(bench):
 
 def test_a_batch_loader_gets_its_max_lag_for_a_delete(bench):
     mapping = bench.mapping(readiness={"max_lag": "30m"})
+    bench.run(mapping)
     bench.sql("delete from source where id in (1, 2)")
 
     assert bench.shown(mapping) == "Pass · Rows still in flight"
     bench.replicate("id = 1")
     bench.tick(minutes=31)
     assert (bench.shown(mapping), bench.keys()) == ("Issue detected · Missing rows", [2])
+
+
+def test_a_first_run_does_not_take_a_delete_of_any_age_for_lag(bench):
+    bench.sql("delete from source where id = 1")
+
+    assert bench.run(bench.mapping(readiness={"max_lag": "30m"})).status == "fail_count"
 
 
 @pytest.mark.parametrize(("lost", "shown"), [(False, "Pass · Resolved on recheck"), (True, "Issue detected")])

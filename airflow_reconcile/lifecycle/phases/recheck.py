@@ -8,7 +8,7 @@ from airflow_reconcile.lifecycle.phases.diff import collect, position_now, read_
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
 from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
-from airflow_reconcile.model.results import ROLES, Difference
+from airflow_reconcile.model.results import ROLES, Difference, Mismatch
 from airflow_reconcile.model.status import Status
 from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, allow_lag, judge, judge_keyless
 from airflow_reconcile.model.windows import too_new
@@ -107,10 +107,17 @@ def _by_key(work: Work, last_round: bool) -> Judge:
 
 def _allow_for_loader(work: Work, judged: list[Suspect]) -> list[Suspect]:
     """Under `max_lag`, a change that may not be due in the target yet is in flight, however long it has stood still."""
-    due, now = earlier(work.cards.window).planned_at - earlier(work.mapping.readiness.max_lag), work.ctx.clock()
+    card, now = earlier(work.cards.window), work.ctx.clock()
+    due = card.planned_at - earlier(work.mapping.readiness.max_lag)
     with work.ctx.store.read() as db:
         runs_since_due = runs.verdicts_since(db, work.run, due)
-    return [allow_lag(suspect, too_new(suspect.row.source_watermark, due, now), runs_since_due) for suspect in judged]
+
+    def may_be_young(row: Difference) -> bool:
+        if row.kind == Mismatch.MISSING_IN_SOURCE:  # a delete has no time, but it came after the last run
+            return card.watermark_before is not None
+        return row.source_watermark != row.target_watermark and too_new(row.source_watermark, due, now)
+
+    return [allow_lag(suspect, runs_since_due) if may_be_young(suspect.row) else suspect for suspect in judged]
 
 
 class _WindowReading:

@@ -124,7 +124,7 @@ def _move_scope(work: Work, db: Connection, counts: Counts, findings: Findings) 
         "open_window": windows.widest(_doubtful_window(work, db), older) if window_open else older,
         "unlisted_issues": max(unlisted, scope.unlisted_issues if older else 0),
     }
-    if card.mode == "full":
+    if card.mode == "full" and card.cause not in ("asked", "open_window"):  # these end too early to be a sweep
         changes["last_full_at"] = card.planned_at
     if plan.guard or plan.window is None or plan.window.start is None:
         changes["last_guard_at"] = card.planned_at
