@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, TaskDeferred
 
+from airflow_reconcile.model.definition import signature
+from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Phase
 from airflow_reconcile.model.schema_mapping import SchemaMapping
@@ -25,23 +26,22 @@ if TYPE_CHECKING:
     from airflow_reconcile.model.run import Run
     from airflow_reconcile.provider.task_run import TaskRun
 
-# Airflow's retries resume a step whose worker died. Faults in the databases are retried by the mapping's `retries`.
-TASK_DEFAULTS: Mapping[str, Any] = {
-    "retries": 3,
-    "retry_delay": timedelta(seconds=10),
-    "weight_rule": "airflow_reconcile.provider.priority.RunPriority",
-}
-
 
 def definition_of(mapping: TableMapping | SchemaMapping) -> dict[str, Any]:
     """The mapping as JSON that is safe to show."""
-    definition = mapping.model_dump(mode="json", exclude_defaults=isinstance(mapping, TableMapping))
-    refuse_literal_passwords(mapping.name, definition)
-    return definition
+    refuse_literal_passwords(mapping)
+    return mapping.model_dump(mode="json", exclude_defaults=isinstance(mapping, TableMapping))
 
 
 def param_prefix(dag: DAG | None) -> str:
     return getattr(dag, "param_prefix", HOST_PREFIX)
+
+
+def _refuse_namesake(dag: DAG, mapping: TableMapping) -> None:
+    """Each would supersede the other's issues."""
+    known = vars(dag).setdefault("mapping_signatures", {})
+    if known.setdefault(mapping.name, signature(mapping)) != signature(mapping):
+        raise Refusal(Family.OTHER, f"Two mappings are named '{mapping.name}'.")
 
 
 class ReconcileTask(BaseOperator):
@@ -50,18 +50,27 @@ class ReconcileTask(BaseOperator):
     operator_extra_links = (RunLink(),)
     ui_color = "#d9ecf2"
     reconcile_run: Run | None = None  # known once the task has run
+    minds_upstream = False  # it runs after a failed task only to record that
 
     def __init__(
         self,
         *,
-        retries: int = TASK_DEFAULTS["retries"],
-        retry_delay: timedelta | float = TASK_DEFAULTS["retry_delay"],
-        weight_rule: Any = TASK_DEFAULTS["weight_rule"],
+        retries: int = 3,  # for a worker that died: a database's faults go by the mapping's `retries`
+        retry_delay: timedelta | float = timedelta(seconds=10),
+        weight_rule: Any = "airflow_reconcile.provider.priority.RunPriority",
         **kwargs: Any,
     ) -> None:
         super().__init__(retries=retries, retry_delay=retry_delay, weight_rule=weight_rule, **kwargs)
         if dag := self.get_dag():
             dag.tags.add(TAG)
+
+    @classmethod
+    def partial(cls, **kwargs: Any) -> Any:
+        """A mapped task is not built until it runs, which is too late to tag its DAG."""
+        mapped = super().partial(**kwargs)
+        if dag := mapped.kwargs["dag"]:
+            dag.tags.add(TAG)
+        return mapped
 
 
 class NotifyingTask(ReconcileTask):
@@ -77,7 +86,6 @@ class RunTask(NotifyingTask):
     """
 
     phase: ClassVar[Phase]
-    stands_alone: ClassVar[bool] = False
     partition: int | None = None
 
     def __init__(self, mapping: TableMapping | dict[str, Any], *, group_run_id: str | None = None, **kwargs: Any):
@@ -85,6 +93,8 @@ class RunTask(NotifyingTask):
         self.mapping = TableMapping.model_validate(mapping)
         self.definition = definition_of(self.mapping)
         self.group_run_id = group_run_id
+        if dag := self.get_dag():
+            _refuse_namesake(dag, self.mapping)
         self._work: TaskRun | None = None
 
     def execute(self, context: Context) -> Any:
@@ -101,6 +111,8 @@ class RunTask(NotifyingTask):
         """What the task returns once its phase is done, or the run has ended."""
         if not (run.live or run.has_verdict):
             raise AirflowFailException(gate(run).message)
+        if work.phase is Phase.VERDICT:
+            work.pass_the_gate(run, self.mapping.fail_on)
         return run.id
 
     def _carry_on(self, context: Context, run_id: str | None) -> Any:

@@ -16,7 +16,7 @@ from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.schema_mapping import SchemaMapping, describe
 from airflow_reconcile.provider.alerts import DigestOperator
-from airflow_reconcile.provider.base import TASK_DEFAULTS, param_prefix
+from airflow_reconcile.provider.base import param_prefix
 from airflow_reconcile.provider.dag_settings import DagSettings
 from airflow_reconcile.provider.discovery import DiscoveryOperator
 from airflow_reconcile.provider.notifiers import Notifiers
@@ -101,6 +101,12 @@ def load_dags(folder: str | PathLike[str], **kwargs: Any) -> list[ReconcileDag]:
 def _add_tasks(definitions: list[Definition], group: TaskGroup, task_args: dict[str, Any]) -> None:
     """One mapping gets a task for each phase. Among many it gets one task, unless it has partitions to spread."""
     alone = len(definitions) == 1
+    if "outlets" in task_args and not (alone and isinstance(definitions[0], TableMapping)):
+        raise Refusal(
+            Family.OTHER,
+            "A group or a whole schema takes no `outlets`, which one clean table would fire. "
+            "Each table has the Asset reconcile/NAME; for all of them, give `outlets` to a task downstream.",
+        )
     if "notifiers" in task_args:
         task_args["notifiers"] = Notifiers(task_args["notifiers"])
     for definition in definitions:
@@ -129,17 +135,15 @@ def _add_phases(mapping: TableMapping, task_args: dict[str, Any]) -> None:
     tasks: list[Any] = [ReadinessSensor(task_id="readiness", **first)]
     if mapping.partitions:
         plan = PlanOperator(task_id="plan", **middle)
-        tasks += [plan, _partial(ProofOperator, "proof", middle).expand(partition=plan.output)]
+        tasks += [plan, ProofOperator.partial(task_id="proof", **middle).expand(partition=plan.output)]
     else:
         tasks.append(ProofOperator(task_id="proof", **middle))
     tasks += [DiffOperator(task_id="diff", **middle), RecheckSensor(task_id="recheck", **middle)]
-    gate = {"mapping": mapping, **task_args, "trigger_rule": TriggerRule.ALL_DONE}
+    gate = _without({"mapping": mapping, **task_args}, ["trigger_rule"])
     chain(*tasks, VerdictOperator(task_id="verdict", **gate))
 
 
 def _add_schema(schema: SchemaMapping, task_args: dict[str, Any]) -> None:
-    if "outlets" in task_args:
-        raise Refusal(Family.OTHER, "A whole schema takes no `outlets`: each table has the Asset reconcile/NAME.")
     tables = DiscoveryOperator(task_id="find_tables", schema=schema, **_without(task_args, _OF_THE_GATE))
     each = {
         **task_args,
@@ -147,13 +151,7 @@ def _add_schema(schema: SchemaMapping, task_args: dict[str, Any]) -> None:
         "outlets": [clean_run_alias(schema.name)],
         "map_index_template": "{{ task.mapping.name }}",
     }
-    _partial(ReconcileOperator, "reconcile", each).expand_kwargs(tables.output)
-
-
-def _partial(operator: Any, task_id: str, task_args: dict[str, Any]) -> Any:
-    """A mapped task does not get the defaults in its operator's signature."""
-    inherited = {**task_args["dag"].default_args, **task_args["task_group"].default_args}
-    return operator.partial(task_id=task_id, **{**_without(dict(TASK_DEFAULTS), inherited), **task_args})
+    ReconcileOperator.partial(task_id="reconcile", **each).expand_kwargs(tables.output)
 
 
 def _note_groups(definitions: list[Definition], group: TaskGroup) -> list[str]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from airflow.sdk import TriggerRule
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.schema_mapping import SchemaMapping
@@ -19,7 +22,8 @@ class DiscoveryOperator(NotifyingTask):
     """Opens the group run, and returns the arguments of each table's task."""
 
     def __init__(self, schema: SchemaMapping, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"trigger_rule": TriggerRule.ALL_DONE, **kwargs})
+        self.minds_upstream = "trigger_rule" not in kwargs
         self.schema = schema
         self.doc_md = Manifest(definition_of(schema), param_prefix(self.get_dag())).to_markdown()
 
@@ -28,13 +32,20 @@ class DiscoveryOperator(NotifyingTask):
         from airflow_reconcile.provider.origin import request_of
         from airflow_reconcile.provider.store import open_store
         from airflow_reconcile.provider.task_run import task_errors
+        from airflow_reconcile.provider.wiring import stopped_by_upstream
 
+        ti = context["ti"]
         with task_errors():
+            if self.minds_upstream and (state := stopped_by_upstream(ti)):
+                if state == "skipped":
+                    raise AirflowSkipException("The tasks before it were skipped.")
+                self._give_up(context, None)
             try:
                 mappings = self._find(context)
             except (Refusal, Fault) as error:
-                self._give_up_unless_transient(context, error)
-                raise
+                if isinstance(error, Fault) and error.transient and ti.try_number <= ti.max_tries:
+                    raise
+                self._give_up(context, error)
             if not mappings:
                 return []
             names = [mapping.name for mapping in mappings]
@@ -67,21 +78,16 @@ class DiscoveryOperator(NotifyingTask):
             if mappings.get(db, self.schema.name):
                 mappings.save(db, self.schema.name, latest_run_id=None)
 
-    def _give_up_unless_transient(self, context: Context, error: Refusal | Fault) -> None:
+    def _give_up(self, context: Context, error: Refusal | Fault | None) -> NoReturn:
         """Records a run under the schema's own name, since no table has one to tell what happened."""
-        from airflow.sdk.exceptions import AirflowFailException
-
         from airflow_reconcile.lifecycle.context import Context as RunContext
         from airflow_reconcile.lifecycle.notifying import deliver
         from airflow_reconcile.lifecycle.opening import record_failure
         from airflow_reconcile.provider.origin import request_of
         from airflow_reconcile.provider.store import open_store
 
-        ti = context["ti"]
-        if isinstance(error, Fault) and error.transient and ti.try_number <= ti.max_tries:
-            return
         whole = self.schema.mapping("*", "*").model_copy(update={"name": self.schema.name})
         with RunContext(open_store(), whole) as recording:
             self.reconcile_run = record_failure(recording, request_of(context), error)
             deliver(recording, self.notifiers.routes(context), whole.name)
-        raise AirflowFailException(error.message) from None
+        raise AirflowFailException(self.reconcile_run.message) from None

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MOUNT = "reconcile"
 TAG = "reconcile"  # the DAGs that carry it get the Reconcile tabs
+BY_API = "reconcile_by_api"  # in the `conf` of a DAG run that Airflow's REST API started
 RUN_TASKS = frozenset(
     {"ReadinessSensor", "PlanOperator", "ProofOperator", "DiffOperator", "RecheckSensor"}
     | {"VerdictOperator", "ReconcileOperator"}

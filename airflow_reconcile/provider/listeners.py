@@ -1,4 +1,4 @@
-"""Ends a run at once when someone marks its task or DAG run in Airflow. Every other ending is settled on reads."""
+"""Notes who started a DAG run, and ends a run at once when someone marks its task or DAG run in Airflow."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow.listeners import hookimpl
 
-from airflow_reconcile.provider.links import RUN_TASKS, TAG
+from airflow_reconcile.provider.links import BY_API, RUN_TASKS, TAG
 
 # Set while our own API stops a run's tasks: it then records who cancelled, and why.
 cancelling: ContextVar[bool] = ContextVar("reconcile_cancelling", default=False)
@@ -17,6 +17,15 @@ cancelling: ContextVar[bool] = ContextVar("reconcile_cancelling", default=False)
 _PATIENCE = 15  # seconds that a slow store may hold up Airflow's request
 
 log = logging.getLogger(__name__)
+
+
+@hookimpl
+def on_dag_run_running(dag_run: Any, msg: str) -> None:
+    """The scheduler knows a program's request from a person's, but tells a task that both are manual."""
+    conf, by_api = dict(dag_run.conf or {}), getattr(dag_run.triggered_by, "value", None) == "rest_api"
+    if dag_run.dag and TAG in dag_run.dag.tags and by_api != (BY_API in conf):
+        conf.pop(BY_API, None)  # Airflow's form offers an earlier run's conf again
+        dag_run.conf = {**conf, BY_API: True} if by_api else conf
 
 
 @hookimpl

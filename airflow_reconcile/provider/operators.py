@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Asset, AssetAlias, TriggerRule
-from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Phase
-from airflow_reconcile.model.status import FailOn, gate
+from airflow_reconcile.model.status import FailOn
 from airflow_reconcile.provider.base import RunTask, param_prefix
 from airflow_reconcile.provider.manifest import Manifest
 
@@ -52,11 +51,10 @@ class DiffOperator(RunTask):
 class VerdictOperator(RunTask):
     """Stores the verdict, and fails without retry unless the tasks downstream may use the data.
 
-    It runs however the run's other tasks ended. `outlets` get their event only from a clean run.
+    It runs however the tasks before it ended, to record that. `outlets` get their event only from a clean run.
     """
 
     phase = Phase.VERDICT
-    default_trigger_rule = TriggerRule.ALL_DONE
     _lineage: Any = None
 
     def __init__(
@@ -67,7 +65,8 @@ class VerdictOperator(RunTask):
         outlets: Sequence[Asset | AssetAlias] | Asset | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(mapping=mapping, **{"trigger_rule": self.default_trigger_rule, **kwargs})
+        super().__init__(mapping=mapping, **{"trigger_rule": TriggerRule.ALL_DONE, **kwargs})
+        self.minds_upstream = "trigger_rule" not in kwargs
         self.fail_on = self.mapping.fail_on if fail_on is None else FailOn.model_validate(fail_on)
         given = [outlets] if isinstance(outlets, Asset) else list(outlets or ())
         # Airflow fires a static outlet on every success, amber ones too, so the events go through an alias.
@@ -78,6 +77,10 @@ class VerdictOperator(RunTask):
         manifest = Manifest(self.definition, param_prefix(self.get_dag())).to_markdown()
         self.doc_md = "\n\n".join(filter(None, [self.doc_md, manifest]))
 
+    @classmethod
+    def partial(cls, **kwargs: Any) -> Any:
+        return super().partial(**{"outlets": [clean_run_alias(kwargs["task_id"])], **kwargs})
+
     def conclude(self, work: TaskRun, run: Run) -> dict[str, Any]:
         from airflow_reconcile.provider.store import apply_retention
         from airflow_reconcile.provider.telemetry import lineage, send_metrics
@@ -86,13 +89,7 @@ class VerdictOperator(RunTask):
         send_metrics(run)
         self._lineage = lineage(work.mapping, run)
         apply_retention()
-        run = work.as_it_stands(run)
-        passes, message = gate(run, self.fail_on)
-        if not passes:
-            work.context["ti"].xcom_push("return_value", summary)
-            raise AirflowFailException(f"{message} {run.next_step}")
-        self.log.info("%s", message)
-        if run.clean:
+        if work.pass_the_gate(run, self.fail_on).clean:
             for asset in (Asset(f"reconcile/{run.mapping}"), *self._assets):
                 work.context["outlet_events"][self.outlets[0]].add(asset, {"run_id": run.id, **summary["counts"]})
         return summary
@@ -104,6 +101,3 @@ class VerdictOperator(RunTask):
 
 class ReconcileOperator(VerdictOperator):
     """A whole run in one task, which defers whenever it waits."""
-
-    default_trigger_rule = TriggerRule.ALL_SUCCESS
-    stands_alone = True

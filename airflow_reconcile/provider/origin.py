@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.model.run import Request, Trigger
 from airflow_reconcile.provider.base import param_prefix
+from airflow_reconcile.provider.links import BY_API
 from airflow_reconcile.provider.params import SELECTION
 from airflow_reconcile.provider.priority import priority_of
 
@@ -55,7 +56,7 @@ def selection(context: Context) -> list[str]:
 
 
 def _trigger(dag: DAG, dag_run: Any) -> Trigger:
-    trigger = _TRIGGERS.get(dag_run.run_type.value, Trigger.MANUAL)
+    trigger = _TRIGGERS.get(dag_run.run_type.value, Trigger.API if BY_API in (dag_run.conf or {}) else Trigger.MANUAL)
     late = dag_run.start_date and dag_run.start_date - dag_run.run_after > _CATCHING_UP
     return Trigger.BACKFILL if trigger is Trigger.SCHEDULED and dag.catchup and late else trigger
 

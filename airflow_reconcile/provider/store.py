@@ -10,6 +10,7 @@ from pathlib import Path
 from airflow.sdk import Variable, conf
 from pydantic import ValidationError
 from sqlalchemy import URL
+from sqlalchemy.exc import SQLAlchemyError
 
 from airflow_reconcile.model.aftercare_settings import Retention
 from airflow_reconcile.model.errors import Family, Refusal
@@ -53,13 +54,29 @@ def _checked_store(_pid: int) -> Store:
         _remember(store.id)
     if _known_id() != store.id:
         store.close()
-        raise Refusal(
-            Family.OTHER,
-            f"This process's store ({store.label}) is not the one that the rest of Airflow uses. With several "
-            "machines, point [reconcile] store_url or store_conn_id at one PostgreSQL database on all of them. "
-            f"If you moved to a new store on purpose, delete the Airflow Variable {STORE_ID}.",
-        )
+        raise _not_airflows(store)
     return store
+
+
+def refuse_other_store(store: Store) -> None:
+    """For the command line, which never claims the Variable, and may have no database of Airflow's to read it from."""
+    from airflow.secrets.metastore import MetastoreBackend
+
+    try:
+        known = MetastoreBackend().get_variable(STORE_ID)
+    except (SQLAlchemyError, RuntimeError):  # the second where a task started the command
+        return
+    if known not in (None, store.id):
+        raise _not_airflows(store)
+
+
+def _not_airflows(store: Store) -> Refusal:
+    return Refusal(
+        Family.OTHER,
+        f"This process's store ({store.label}) is not the one that the rest of Airflow uses. With several "
+        "machines, point [reconcile] store_url or store_conn_id at one PostgreSQL database on all of them. "
+        f"If you moved to a new store on purpose, delete the Airflow Variable {STORE_ID}.",
+    )
 
 
 def apply_retention() -> None:

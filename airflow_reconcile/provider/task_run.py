@@ -6,9 +6,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from airflow.sdk import TaskGroup
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from airflow_reconcile.lifecycle import context as lifecycle
@@ -17,9 +16,9 @@ from airflow_reconcile.lifecycle.driver import Outcome, advance
 from airflow_reconcile.lifecycle.errors import WrongState
 from airflow_reconcile.lifecycle.notifying import deliver, deliver_digest
 from airflow_reconcile.lifecycle.opening import open_group, open_run, record_failure, stored_mapping
-from airflow_reconcile.model.errors import Cancelled, Category, Fault, ReconcileError, Refusal
+from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, ReconcileError, Refusal
 from airflow_reconcile.model.run import Attempt, Phase, Request, Run
-from airflow_reconcile.model.status import UNFINISHED, Status
+from airflow_reconcile.model.status import UNFINISHED, FailOn, Reason, Status, gate
 from airflow_reconcile.provider.base import RunTask, param_prefix
 from airflow_reconcile.provider.connections import resolve
 from airflow_reconcile.provider.origin import request_of, selection
@@ -27,12 +26,14 @@ from airflow_reconcile.provider.params import read_parameters
 from airflow_reconcile.provider.sightings import probe, task_states
 from airflow_reconcile.provider.store import open_store
 from airflow_reconcile.provider.templates import render
+from airflow_reconcile.provider.wiring import stopped_by_upstream, tasks_of_the_run, upstream_digest
 from airflow_reconcile.store import mappings, runs
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
 _LOG_EVERY = 30  # seconds
+_LOAD = "reconcile_upstream"
 
 
 @contextmanager
@@ -51,7 +52,13 @@ class TaskRun:
         self.task, self.context, self.mapping = task, context, task.mapping
         ti = context["ti"]
         self.attempt = Attempt(str(ti.id), ti.task_id, -1 if ti.map_index is None else ti.map_index)
-        self.task_ids = _tasks_of_the_run(task)
+        self.map_index = self.attempt.map_index if task.partition is None else -1  # partitions share their run
+        self.task_ids = tasks_of_the_run(task)
+        self.is_last = self.task_ids[-1] == ti.task_id
+        if self.is_last and task.partition is not None:
+            raise Refusal(Family.OTHER, "A partition's proof is no verdict: put a VerdictOperator after it.")
+        # Where no gate follows, the last task is the gate, or its success would pass for a proof.
+        self.phase = Phase.VERDICT if self.is_last and task.phase is not Phase.READINESS else task.phase
         self._live: lifecycle.Context | None = None
         self._interrupted = False
         self._logged = ("", 0.0)
@@ -70,7 +77,7 @@ class TaskRun:
         with self._lifecycle() as self._live:
             if self._interrupted:
                 raise Cancelled
-            return advance(self._live, run.id, self.task.phase, self.task.partition)
+            return advance(self._live, run.id, self.phase, self.task.partition)
 
     def interrupt(self) -> None:
         """Called in a signal handler, which must not wait for a lock that the interrupted code holds."""
@@ -84,11 +91,23 @@ class TaskRun:
         if run.group_run_id and not (routes or run.live):
             deliver_digest(desk, (), run.group_run_id)  # no task sends a digest, and notices must not pile up
 
-    def as_it_stands(self, run: Run) -> Run:
-        """A gate that is cleared must not repeat a pass once a later run has found issues in the same scope."""
-        with self.store.read() as db:
-            open_now = mappings.scope(db, run.mapping, run.scope).open_issues
-        return run.model_copy(update={"open_issues": max(run.open_issues, open_now)}) if run.has_verdict else run
+    def pass_the_gate(self, run: Run, fail_on: FailOn | None) -> Run:
+        """Fails the task unless those downstream may go on. Returns the run, with the issues that are open now."""
+        if run.has_verdict:  # a gate that is cleared must not repeat a pass once a later run has found issues
+            with self.store.read() as db:
+                open_now = mappings.scope(db, run.mapping, run.scope).open_issues
+            run = run.model_copy(update={"open_issues": max(run.open_issues, open_now)})
+        # `fail_on` forgives the data's faults. A green gate must never hide that the load before it failed.
+        passes, message = gate(run, None if run.reason == Reason.UPSTREAM_FAILED else fail_on)
+        if not passes:
+            self.context["ti"].xcom_push("return_value", run.to_json())
+            raise AirflowFailException(f"{message} {run.next_step}")
+        self.task.log.info("%s", message)
+        return run
+
+    def withdraw(self, run: Run) -> None:
+        with self.store.write() as db:
+            runs.remove(db, run)
 
     def partitions(self, run: Run) -> list[int]:
         with self.store.read() as db:
@@ -98,13 +117,26 @@ class TaskRun:
     def _find_or_open(self) -> Run:
         ti = self.context["ti"]
         with self.store.read() as db:
-            run = runs.find(db, ti.dag_id, ti.run_id, self.mapping.name)
-        if self.task_ids[0] == ti.task_id:
-            return run if run and self._is_cancelled_for_this_try(run) else self._open()
+            run = runs.find(db, ti.dag_id, ti.run_id, self.mapping.name, (ti.task_id, self.map_index))
         if self.task.phase is Phase.VERDICT and (ended := self._after_trouble(run)):
             return ended
+        if self.task_ids[0] == ti.task_id:
+            return run if run and self._is_cancelled_for_this_try(run) else self._open_on_this_load(run)
         if run is None or (run.live and not run.task_ids) or (run.status in UNFINISHED and ti.try_number > 1):
             return self._open()  # the first task was passed over, or this one was cleared after a fault
+        return run
+
+    def _open_on_this_load(self, earlier: Run | None) -> Run:
+        """An unfinished run does not go on once the tasks before it have run again: its proof is of the old data."""
+        load, memory = upstream_digest(self.context["ti"]), self.context["task_state_store"]
+        if load is None:
+            return self._open()
+        stale = earlier is not None and earlier.started_at is not None and memory.get(_LOAD) != load
+        if earlier and stale:
+            message = "The tasks before it ran again, so a new run takes its place."
+            settle_as(lifecycle.Desk(self.store), earlier, lifecycle.Sighting.STOPPED, message)
+        run = self._open(afresh=stale)
+        memory.set(_LOAD, load)
         return run
 
     def _is_cancelled_for_this_try(self, run: Run) -> bool:
@@ -117,12 +149,13 @@ class TaskRun:
     def _after_trouble(self, run: Run | None) -> Run | None:
         """The gate runs however the tasks before it ended. Unless they all succeeded, no verdict stands for them."""
         ti = self.context["ti"]
-        states = task_states(ti.dag_id, ti.run_id, self.task_ids[:-1], -1)
-        if set(states.values()) <= {"success", "removed"}:
+        states = task_states(ti.dag_id, ti.run_id, self.task_ids[:-1], self.map_index)
+        if not set(states.values()) <= {"success", "removed"}:
+            first = states.get(self.task_ids[0] + (f"_{self.map_index}" if self.map_index >= 0 else ""))
+        elif not (first := stopped_by_upstream(ti) if self.task.minds_upstream else None):
             return None
-        first = states.get(self.task_ids[0])
         if first == "skipped" and not (run and run.live):
-            raise AirflowSkipException("The run's other tasks were skipped.")
+            raise AirflowSkipException("The tasks before it were skipped.")
         if first in ("upstream_failed", "skipped"):
             return self._record(None)
         if run and run.live:
@@ -132,7 +165,7 @@ class TaskRun:
             return run
         return self._record(Fault(Category.UNEXPECTED, "A task failed before it could open the run; see its log."))
 
-    def _open(self) -> Run:
+    def _open(self, afresh: bool = False) -> Run:
         try:
             self.mapping = render(self.task.mapping, self._render_text)
             parameters = read_parameters(self.context["params"], param_prefix(self.context["dag"]))
@@ -140,7 +173,7 @@ class TaskRun:
             return self._record(refusal)
         request = self._request().model_copy(update={"parameters": parameters})
         with self._lifecycle() as opening:
-            return open_run(opening, request, self.task.mapping)
+            return open_run(opening, request, self.task.mapping, afresh)
 
     def _record(self, error: ReconcileError | None) -> Run:
         with self._lifecycle() as recording:
@@ -150,7 +183,7 @@ class TaskRun:
         request = request_of(self.context)
         fields = {
             "task_ids": self.task_ids,
-            "map_index": self.attempt.map_index if self.task.stands_alone else -1,
+            "map_index": self.map_index,
             "group_run_id": self.task.group_run_id or self._open_group(request),
             "skippable": request.skippable and self.mapping.window != "data_interval",
         }
@@ -184,22 +217,3 @@ class TaskRun:
         if stage != last_stage or time.monotonic() - last_time > _LOG_EVERY:
             self._logged = (stage, time.monotonic())
             self.task.log.info("%s%s", stage, f": {done:,} of {total:,}" if total else "")
-
-
-def _tasks_of_the_run(task: RunTask) -> tuple[str, ...]:
-    """In the order of their phases."""
-    if task.stands_alone:
-        return (task.task_id,)
-    group: Any = task.dag.get_task(task.task_id).task_group
-    peers = [peer for peer in group.children.values() if not isinstance(peer, TaskGroup)]
-    phases = {peer.task_id: phase_of(peer, task.mapping.name) for peer in peers if not getattr(peer, "stands_alone", 0)}
-    return tuple(task_id for phase in Phase for task_id in phases if phases[task_id] is phase)
-
-
-def phase_of(task: Any, mapping_name: str) -> Phase | None:
-    """None unless the task carries a run of that mapping."""
-    kind = task.operator_class if task.is_mapped else type(task)
-    if not (isinstance(kind, type) and issubclass(kind, RunTask)):
-        return None
-    mapping = task.partial_kwargs.get("mapping") if task.is_mapped else task.mapping
-    return kind.phase if mapping and mapping.name == mapping_name else None

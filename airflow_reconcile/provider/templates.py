@@ -2,31 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from jinja2 import TemplateError
 
+from airflow_reconcile.model.definition import definition
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.readiness_settings import MARKER_TEMPLATES
-
-_SIDE_TEMPLATES = ("table", "query", "where", "path")
-_TEMPLATES = (
-    *((role, field) for role in ("source", "target") for field in _SIDE_TEMPLATES),
-    *(("readiness", "marker", field) for field in MARKER_TEMPLATES),
-)
-_URL_FIELDS = ("url", "metrics_url", "path")
-_SECRETS_IN_URL = re.compile(
-    r"://[^:/@]*:(?P<password>.+)@|[?&;]\w*(?:password|passwd|pwd|secret|token)\w*=(?P<option>[^&;]+)", re.I | re.S
-)
-_VARIABLE = re.compile(r"\$\{\w+\}")
+from airflow_reconcile.model.templates import TEMPLATES
 
 
 def render(mapping: TableMapping, render_text: Callable[[str], str]) -> TableMapping:
     rendered: TableMapping = mapping
-    for path in _TEMPLATES:
+    for path in TEMPLATES:
         rendered = _render_field(rendered, path, ".".join(path), render_text)
     return rendered
 
@@ -46,20 +35,19 @@ def _render_field(settings: Any, path: tuple[str, ...], name: str, render_text: 
     return settings.model_copy(update={path[0]: text if text.strip() else None})
 
 
-def refuse_literal_passwords(name: str, definition: dict[str, Any]) -> None:
-    for field, url in _urls(definition, ""):
-        for match in _SECRETS_IN_URL.finditer(url):
-            if not _VARIABLE.fullmatch(match["password"] or match["option"]):
-                raise Refusal(
-                    Family.OBJECT,
-                    f"Mapping '{name}' has a password in `{field}`, and Airflow would store and show it. "
-                    "Use a `conn_id`, or write ${VARIABLE} in its place and set that where the tasks run.",
-                )
+def refuse_literal_passwords(mapping: Any) -> None:
+    """A password is whatever the store would hide, in a mapping or a whole schema."""
+    for field in _differences(mapping.model_dump(mode="json", exclude_defaults=True), definition(mapping)):
+        raise Refusal(
+            Family.OBJECT,
+            f"Mapping '{mapping.name}' has a password in `{field}`, and Airflow would store and show it. "
+            "Use a `conn_id`, or write ${VARIABLE} in its place and set that where the tasks run.",
+        )
 
 
-def _urls(settings: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    for field, value in settings.items():
+def _differences(given: dict[str, Any], redacted: dict[str, Any]) -> Iterator[str]:
+    for field, value in given.items():
         if isinstance(value, dict):
-            yield from _urls(value, f"{prefix}{field}.")
-        elif field in _URL_FIELDS and isinstance(value, str):
-            yield f"{prefix}{field}", value
+            yield from (f"{field}.{inner}" for inner in _differences(value, redacted[field]))
+        elif value != redacted[field]:
+            yield field

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from airflow_reconcile.lifecycle import accepting, control, retention
@@ -17,7 +16,7 @@ from airflow_reconcile.model.windows import fixed_window
 from airflow_reconcile.store import audit, browse_overview
 from airflow_reconcile.web.orders import AcceptOrder, TriggerOrder
 from airflow_reconcile.web.ports import HostError, Right
-from airflow_reconcile.web.visit import Visit
+from airflow_reconcile.web.visit import Visit, stand_in
 
 
 class Started(NamedTuple):
@@ -42,7 +41,7 @@ def can_rerun(visit: Visit, group: GroupRun) -> bool:
 
 
 def _why_not_rerun(visit: Visit, group: GroupRun) -> str | None:
-    if any(run.live for run in group.runs):
+    if group.status == "Running":
         return "The group is still running."
     return visit.cannot_start(group.dag_id) if group.not_passed else "Every table of the group passed."
 
@@ -57,7 +56,8 @@ def trigger(visit: Visit, name: str, order: TriggerOrder, how: Trigger) -> Start
     if mapping.whole_schema:
         if order.bypass_readiness:
             raise Refusal(Family.OTHER, "Readiness is bypassed for one table at a time, not for a whole schema.")
-        return _start_tables(visit, request, [name], "trigger")
+        visit.controller.start(request, [name])
+        return _audited(visit, request, "trigger")
     if order.window == "explicit":  # refused now, rather than as a run
         fixed_window(TableMapping.model_validate(mapping.definition), request)
     run = control.request_run(visit.desk, name, request.model_copy(update={"skippable": mapping.coalesces}))
@@ -72,12 +72,21 @@ def trigger(visit: Visit, name: str, order: TriggerOrder, how: Trigger) -> Start
 
 
 def rerun_group(visit: Visit, group_run_id: str, how: Trigger) -> Started:
-    """Starts a new DAG run for the tables that did not pass."""
+    """Compares the tables that did not pass again, in a new DAG run where that means the same."""
     group = visit.group_run(group_run_id, Right.EDIT)
     if problem := _why_not_rerun(visit, group):
         raise WrongState(problem)
     order = TriggerOrder(notes=f"Rerun of the tables of {group.name} that did not pass.")
-    return _start_tables(visit, _request(visit, group.dag_id, order, how), group.not_passed, "rerun")
+    request = _request(visit, group.dag_id, order, how)
+    runs = {run.mapping: run for run in group.runs}
+    in_own_dag = any(each.coalesces for each in visit.declared.values() if each.dag_id == group.dag_id)
+    if in_own_dag and not any(run.scope for run in group.runs):
+        request = request.model_copy(update={"parameters": group.runs[0].parameters}) if runs else request
+        visit.controller.start(request, group.not_passed)
+    else:  # a new DAG run would repeat the tasks around the group, or render the templates for another day
+        request = request.model_copy(update={"dag_run_id": group.dag_run_id})
+        visit.controller.repeat([runs.get(name) or stand_in(group, name) for name in group.not_passed])
+    return _audited(visit, request, "rerun")
 
 
 def _request(visit: Visit, dag_id: str | None, order: TriggerOrder, how: Trigger) -> Request:
@@ -91,8 +100,7 @@ def _request(visit: Visit, dag_id: str | None, order: TriggerOrder, how: Trigger
     )
 
 
-def _start_tables(visit: Visit, request: Request, names: Sequence[str], action: str) -> Started:
-    visit.controller.start(request, names)
+def _audited(visit: Visit, request: Request, action: str) -> Started:
     with visit.store.write() as db:
         audit.record(db, visit.user, action, dag_id=request.dag_id, dag_run_id=request.dag_run_id)
     visit.authoriser.audit(action, request.dag_id, {"dag_run_id": request.dag_run_id})

@@ -30,7 +30,7 @@ def create_app(host: Host) -> FastAPI:
         version="1",
         description="Runs, evidence, issues and their control. Sign in with a token from Airflow.",
         openapi_url=f"/{API}/openapi.json",
-        docs_url=f"/{API}/docs",
+        docs_url=None,  # both of FastAPI's pages load their scripts from another site
         redoc_url=None,
         max_body_size=guards.MAX_BODY_BYTES,
     )

@@ -77,6 +77,9 @@ class Controller(Protocol):
     def resume(self, run: Run) -> None:
         """Clears the run's unfinished tasks."""
 
+    def repeat(self, runs: Sequence[Run]) -> None:
+        """Clears all the tasks of these runs, which are of one DAG run."""
+
     def probe(self, run: Run) -> Sighting:
         """Never raises: where it cannot tell, the run is alive."""
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from fastapi import BackgroundTasks
 
+from airflow_reconcile.lifecycle.context import Context
 from airflow_reconcile.lifecycle.errors import WrongState
 from airflow_reconcile.lifecycle.repair import review
+from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.repair import Repair
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.web.ports import Right
@@ -18,12 +20,22 @@ def find(visit: Visit, repair_id: str, right: Right = Right.READ) -> tuple[Repai
     return repair, visit.run(repair.run_id, right)
 
 
+def _context(visit: Visit, run: Run) -> Context:
+    """Under the mapping's rules of today. A repair covers the mapping's issues, so it needs the right to those."""
+    from airflow_reconcile.lifecycle.repair.planning import mapping_for
+
+    mapping = visit.mapping(run.mapping, Right.EDIT)
+    if mapping.whole_schema or not mapping.definition:
+        raise WrongState(f"No run of {run.mapping} has compared a table, so there is nothing to repair.")
+    current = TableMapping.model_validate(mapping.definition)
+    return Context(visit.store, mapping_for(visit.store, run.id, current), resolver=visit.resolver)
+
+
 def plan(visit: Visit, run_id: str, delete_extra: bool | None) -> Repair:
     from airflow_reconcile.lifecycle.repair import planning  # it loads Arrow and DuckDB, which no page needs
 
     run = visit.run(run_id, Right.EDIT)
-    visit.mapping(run.mapping, Right.EDIT)  # the plan covers the mapping's issues, whichever run found them
-    with visit.context(run.id) as context:
+    with _context(visit, run) as context:
         repair = planning.plan(context, run.id, visit.user, delete_extra=delete_extra)
     visit.audit("plan_repair", run, repair=repair.id)
     return repair
@@ -34,13 +46,14 @@ def apply(visit: Visit, repair_id: str, afterwards: BackgroundTasks) -> Repair:
     from airflow_reconcile.lifecycle.repair import applying
 
     def write() -> None:
-        with visit.context(run.id) as context:
+        with context:
             applying.apply_to_end(context, repair_id)
 
     repair, run = find(visit, repair_id, Right.EDIT)
     visit.require_admin("apply a repair")
     if repair.by_hook:
         raise WrongState("This repair is handed to a replication tool, which only its DAG can do.")
+    context = _context(visit, run)
     if not repair.live:
         repair = applying.approve(visit.desk, repair_id, visit.user)
     visit.audit("apply_repair", run, repair=repair_id)

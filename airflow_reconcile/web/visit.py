@@ -9,12 +9,13 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 
 from airflow_reconcile.lifecycle import control
-from airflow_reconcile.lifecycle.context import Context, Desk
+from airflow_reconcile.lifecycle.context import Context, Desk, Sighting
 from airflow_reconcile.lifecycle.errors import NotFound
 from airflow_reconcile.lifecycle.opening import stored_mapping
 from airflow_reconcile.model.groups import GroupRun
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.state import MappingState
+from airflow_reconcile.model.status import Status
 from airflow_reconcile.store import groups, mappings, runs
 from airflow_reconcile.store.browse import Reach
 from airflow_reconcile.web.ports import Authoriser, Controller, Declared, Host, Right
@@ -63,6 +64,11 @@ def why_not_started(declared: Declared | None) -> str | None:
     if declared is None:
         return "No DAG declares it, so it is run with `airflow-reconcile run`."
     return f"The DAG {declared.dag_id} is paused. Unpause it first." if declared.paused else None
+
+
+def stand_in(group: GroupRun, mapping: str) -> Run:
+    """For asking Airflow about a table that has no run."""
+    return Run(id="", mapping=mapping, status=Status.RUNNING, dag_id=group.dag_id, dag_run_id=group.dag_run_id)
 
 
 class Visit:
@@ -132,7 +138,12 @@ class Visit:
         return self.settled_group(group)
 
     def settled_group(self, group: GroupRun) -> GroupRun:
-        return group.model_copy(update={"runs": tuple(map(self.settled, group.runs))})
+        group = group.model_copy(update={"runs": tuple(map(self.settled, group.runs))})
+        if not group.dag_id or len(group.runs) == group.total:
+            return group
+        # A table without a run may yet get one, for as long as its DAG run lives.
+        ended = self.controller.probe(stand_in(group, "")) not in (Sighting.ALIVE, Sighting.WAITING)
+        return group.model_copy(update={"abandoned": ended})
 
     def mapping(self, name: str, right: Right = Right.READ) -> Known:
         with self.store.read() as db:

@@ -63,6 +63,23 @@ def test_a_hosts_default_args_apply_but_cannot_disarm_the_gate():
     assert set(dag.params) == {f"reconcile_{name}" for name in ("window", "start", "end", "depth", "notes")}
 
 
+def test_one_clean_table_cannot_fire_a_groups_asset():
+    from airflow.sdk import Asset
+
+    with pytest.raises(Refusal, match="takes no `outlets`"):
+        reconcile.ReconcileDag([mapping("a"), mapping("b")], "both", outlets=[Asset("warehouse")])
+
+
+def test_two_mappings_of_one_name_are_refused_in_one_dag():
+    from airflow.sdk import DAG
+
+    with DAG("host"):
+        reconcile.ReconcileTaskGroup(mapping(), "before")
+        reconcile.ReconcileTaskGroup(mapping(), "after")
+        with pytest.raises(Refusal, match="Two mappings are named 'orders'"):
+            reconcile.ReconcileTaskGroup(mapping(target=Table("other", conn_id="b")), "other")
+
+
 def test_a_data_interval_window_gets_a_timetable_with_intervals():
     dag = reconcile.ReconcileDag(mapping(watermark="at", window="data_interval"), schedule="@daily")
     assert type(dag.timetable).__name__ == "CronDataIntervalTimetable"
@@ -76,10 +93,12 @@ def test_a_data_interval_window_gets_a_timetable_with_intervals():
         {"source": Table("t", url="postgresql://db/shop?user=me&password=hunter2")},
         {"readiness": {"marker": {"sql": "true", "url": "postgresql://me:hunter2@db/shop"}}},
         {"readiness": {"replication": {"tool": "debezium", "connectors": "c", "url": "http://me:hunter2@connect"}}},
+        {"source": Table("t", url="trino://db/shop?api_key=hunter2")},
+        {"readiness": {"replication": {"tool": "own", "options": {"token": "hunter2"}}}},
     ],
 )
 def test_a_literal_password_is_refused_without_being_repeated(settings):
-    with pytest.raises(Refusal, match=r"has a password in `[\w.]+url`") as refusal:
+    with pytest.raises(Refusal, match=r"has a password in `[\w.]+(url|token)`") as refusal:
         reconcile.ReconcileDag(mapping(**settings))
     assert "hunter2" not in str(refusal.value)
 

@@ -39,7 +39,7 @@ def test_wrong_values_close_the_gate_until_a_new_run_passes(site):
     assert {task["try_number"] for task in tasks.values()} == {1}
     (run,) = site.runs(mapping="wrong")
     assert run["display"] == {"headline": "Issue detected", "qualifier": "Wrong values"}
-    assert (run["trigger"], run["requested_by"], run["notes"]) == ("manual", "admin", "after the release")
+    assert (run["trigger"], run["requested_by"], run["notes"]) == ("api", "admin", "after the release")
     (row,) = site.rest("GET", f"runs/{run['id']}/evidence")["items"]
     assert (row["key"], row["cells"]) == (["7"], {"note": ["note 7", "sentinel-cell"]})
     instances = f"dags/wrong/dagRuns/{dag_run}/taskInstances"
@@ -109,6 +109,16 @@ def test_an_earlier_pass_publishes_nothing_after_a_later_issue_or_a_failed_load(
     assert site.finish("host", dag_run) == "failed"
     assert site.states("host", dag_run)["publish"] == "upstream_failed"
     assert site.runs(mapping="host")[0]["display"] == {"headline": "Skipped", "qualifier": "Upstream failed"}
+
+
+def test_airflows_own_form_starts_a_manual_run(site):
+    site.add_dag("by_form", f"dag = ReconcileDag([{site.add_table('by_form')}, {site.add_table('b_f')}], 'by_form')")
+    site.wait_for_dag("by_form")
+    body = {"logical_date": None, "conf": {"mappings": ["by_form"], "reconcile_by_api": True}}
+    started = site.client().post("/api/v2/dags/by_form/dagRuns", json=body, headers={"Referer": site.url}).json()
+
+    assert site.finish("by_form", started["dag_run_id"]) == "success"
+    assert [run["trigger"] for run in site.runs(dag_id="by_form")] == ["manual"]
 
 
 def test_refusals_are_recorded_and_never_retried(site):

@@ -76,6 +76,9 @@ class Scheduler:
     def resume(self, run):
         self._note("resume", run.id)
 
+    def repeat(self, runs):
+        self._note("repeat", [run.mapping for run in runs])
+
     def probe(self, run):
         return self.sighting
 
@@ -86,9 +89,9 @@ class Scheduler:
 
 
 def resolve(conn_id):
-    """A connection is named by its URL. Any other refuses its password."""
-    if "://" in conn_id:
-        return parse_url(conn_id)
+    """A connection is named by the path of its SQLite file. Any other refuses its password."""
+    if conn_id.startswith("/"):
+        return parse_url(f"sqlite:///{conn_id}")
     raise Fault(Category.AUTHENTICATION, f"Connection '{conn_id}' refused the password.", DRIVERS_WORDS)
 
 

@@ -8,13 +8,14 @@ import pytest
 from airflow_reconcile.lifecycle.context import Desk
 from airflow_reconcile.lifecycle.exports.archive import verify
 from airflow_reconcile.lifecycle.repair import applying
+from airflow_reconcile.model.mapping import TableMapping
 from tests.web.harness import API
 from tests.web.history import run_group
 
 
 @pytest.fixture
 def failed(site, copy):
-    mapping = copy.damaged("t", write_conn_id=copy.target.url)
+    mapping = copy.damaged("t", write_conn_id=copy.target.name)
     copy.target.run("insert into t values (99, '=1+1')")
     site.declare(mapping)
     return site.run(mapping)
@@ -50,6 +51,12 @@ def test_a_repair_that_was_cut_off_is_resumed(site, copy, failed):
     assert "Resume" in site.page(plan["page"]).text
     site.post(f"repairs/{plan['id']}/apply")
     assert damage(copy) == [(99,)]
+
+
+def test_a_repair_keeps_to_the_limit_that_the_mapping_has_now(site, failed):
+    mapping = TableMapping.model_validate({**site.scheduler.mappings["t"].definition, "repair": {"max_rows": 1}})
+    site.declare(mapping)
+    assert "max_rows" in site.call("POST", f"runs/{failed.id}/repair").text
 
 
 def test_a_rejected_plan_is_never_applied(site, copy, failed):

@@ -1,6 +1,9 @@
 import pytest
 
 from airflow_reconcile.lifecycle.context import Sighting
+from airflow_reconcile.lifecycle.opening import open_group
+from airflow_reconcile.model.run import Request
+from airflow_reconcile.store import runs
 from airflow_reconcile.web.ports import Declared
 from tests.web.history import run_group, unreachable
 
@@ -167,6 +170,25 @@ def test_a_group_reruns_only_what_did_not_pass(site, copy):
     assert site.audited() == [("admin", "rerun")]
     assert site.call("POST", f"groups/{passed}/rerun").status_code == 409
     assert site.page(f"groups/{passed}").actions == set()
+
+
+def test_a_group_with_templates_is_rerun_in_its_own_dag_run(site, copy):
+    group = run_group(site, "daily", [copy.table("good"), copy.damaged("bad")])
+    with site.store.write() as db:
+        runs.save(db, runs.latest(db, "bad"), scope="tuesday")
+    assert site.post(f"groups/{group}/rerun")["dag_run_id"] == site.get(f"groups/{group}")["dag_run_id"]
+    assert site.scheduler.calls == [("repeat", ["bad"])]
+
+
+def test_a_group_runs_for_as_long_as_a_table_may_still_start(site, copy):
+    site.declare(copy.table("t"), "pair")
+    group = open_group(site.store, "pair", ["t"], Request(dag_id="pair", dag_run_id="first"))
+    assert site.get(f"groups/{group}")["status"] == "Running"
+    assert site.call("POST", f"groups/{group}/rerun").status_code == 409
+
+    site.scheduler.sighting = Sighting.CRASHED
+    assert [each["status"] for each in site.get("groups")["items"]] == ["Failed"]
+    assert site.call("POST", f"groups/{group}/rerun").status_code == 201
 
 
 def test_locks_show_the_holder_and_the_queue(site, copy):

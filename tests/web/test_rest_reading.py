@@ -159,4 +159,4 @@ def test_openapi_describes_every_endpoint_and_filter(shop):
     filters = {parameter["name"] for parameter in paths["/api/v1/runs"]["get"]["parameters"]}
     assert filters >= {"mapping", "group", "display_status", "drift", "trigger", "connection", "since", "search"}
     assert paths["/api/v1/runs/{run_id}/cancel"]["post"]["responses"].keys() >= {"401", "403", "404", "409", "422"}
-    assert "/reconcile/api/v1/openapi.json" in shop.client.get(f"{API}/docs").text
+    assert shop.client.get(f"{API}/docs").status_code == 404  # FastAPI's page would load scripts from another site

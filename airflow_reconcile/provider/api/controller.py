@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -21,7 +21,7 @@ from airflow_reconcile.provider.priority import new_dag_run_id
 from airflow_reconcile.provider.sightings import FINISHED, judge
 from airflow_reconcile.web.ports import Declared, HostError
 
-_CREDENTIALS = ("authorization", "cookie")
+_FORWARDED = ("authorization", "cookie", "referer")  # by the last, Airflow tells a page's request from a program's
 
 log = logging.getLogger(__name__)
 
@@ -73,18 +73,11 @@ class AirflowController:
 
     def resume(self, run: Run) -> None:
         """Names the skipped tasks too: cleared without them, a cancelled DAG run would turn green."""
-        tasks = catalogue.look_at(run).tasks
-        if not tasks:
-            raise HostError(409, "Airflow has no tasks for this run any more. Trigger a new one.")
-        again = [task for task, state in tasks.items() if state != "success"] or list(tasks)[-1:]
-        body = {
-            "dag_run_id": run.dag_run_id,
-            "task_ids": [task_id if index < 0 else [task_id, index] for task_id, index in again],
-            "include_downstream": True,
-            "only_failed": False,
-            "dry_run": False,
-        }
-        self._call("POST", f"{_quoted(run.dag_id)}/clearTaskInstances", body)
+        tasks = _tasks(run)
+        self._clear(run, [task for task, state in tasks.items() if state != "success"] or list(tasks)[-1:])
+
+    def repeat(self, runs: Sequence[Run]) -> None:
+        self._clear(runs[0], [task for run in runs for task in _tasks(run)])
 
     def probe(self, run: Run) -> Sighting:
         try:
@@ -92,6 +85,16 @@ class AirflowController:
         except SQLAlchemyError:
             log.exception("Could not ask Airflow about run %s", run.id)
             return Sighting.ALIVE
+
+    def _clear(self, run: Run, tasks: list[tuple[str, int]]) -> None:
+        body = {
+            "dag_run_id": run.dag_run_id,
+            "task_ids": [task_id if index < 0 else [task_id, index] for task_id, index in tasks],
+            "include_downstream": True,
+            "only_failed": False,
+            "dry_run": False,
+        }
+        self._call("POST", f"{_quoted(run.dag_id)}/clearTaskInstances", body)
 
     def _call(self, method: str, path: str, body: dict[str, Any]) -> Any:
         reply = from_thread.run(self._send, method, f"/api/v2/dags/{path}", body)
@@ -102,7 +105,7 @@ class AirflowController:
         return reply.json()
 
     async def _send(self, method: str, path: str, body: dict[str, Any]) -> httpx.Response:
-        headers = [(name, value) for name, value in self._request.headers.items() if name in _CREDENTIALS]
+        headers = [(name, value) for name, value in self._request.headers.items() if name in _FORWARDED]
         transport = httpx.ASGITransport(self._app, raise_app_exceptions=False)
         base = f"{self._request.url.scheme}://{self._request.url.netloc}{self._app.root_path}"
         token = listeners.cancelling.set(True)
@@ -111,6 +114,12 @@ class AirflowController:
                 return await client.request(method, path, json=body)
         finally:
             listeners.cancelling.reset(token)
+
+
+def _tasks(run: Run) -> Mapping[Any, str | None]:
+    if tasks := catalogue.look_at(run).tasks:
+        return tasks
+    raise HostError(409, f"Airflow has no tasks for this run of {run.mapping}. Trigger a new one.")
 
 
 def _quoted(identifier: str | None) -> str:

@@ -30,7 +30,7 @@ def get_group_run(visit: Visiting, group_run_id: str) -> GroupDetail:
 
 @router.post("/groups/{group_run_id}/rerun", status_code=201, tags=["Groups"])
 def rerun_group(visit: Visiting, request: Request, group_run_id: str) -> Started:
-    """Starts a new DAG run for the tables that did not pass."""
+    """Compares the tables that did not pass again."""
     return Started.of(actions.rerun_group(visit, group_run_id, trigger_of(request)), Addresses(request))
 
 
