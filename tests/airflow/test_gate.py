@@ -109,6 +109,37 @@ def test_mapped_instances_of_one_mapping_each_prove_their_own_scope(site):
     assert len(site.runs(user="viewer", dag_id="halves")) == 2
 
 
+def test_in_a_mapped_task_group_a_failed_load_stops_only_its_own_gate(site):
+    site.add_dag(
+        "batches",
+        f"""{IMPORTS}
+        from airflow.sdk import task_group
+
+        @task
+        def load(batch):
+            if batch:
+                raise AirflowFailException
+
+        @task_group
+        def each(batch):
+            loaded = load(batch)
+            loaded >> ReconcileOperator(task_id="one", mapping={site.add_table("batch_one")})
+            loaded >> ReconcileTaskGroup({site.add_table("batch_phases")}, "phases")
+
+        with DAG("batches"):
+            each.expand(batch=[0, 1])
+        """,
+    )
+    dag_run = site.trigger("batches")
+
+    site.finish("batches", dag_run)
+    states = site.states("batches", dag_run)
+    for gate in ("each.one", "each.phases.verdict"):
+        assert (states[f"{gate}[0]"], states[f"{gate}[1]"]) == ("success", "failed"), site.task_errors("batches")
+    endings = ("Clean", "Upstream failed")
+    assert shown(site, "batches") == [(name, ending) for name in ("batch_one", "batch_phases") for ending in endings]
+
+
 def test_parts_that_stand_alone_end_their_runs(site):
     proved, waited, joined = map(site.add_table, ("only_proof", "only_wait", "wait_then_all"))
     site.add_dag(

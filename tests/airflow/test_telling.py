@@ -110,7 +110,8 @@ def test_an_outage_over_a_group_sends_one_message_and_publishes_nothing(site):
 def test_metrics_and_lineage(quiet_site):
     site, events = quiet_site, quiet_site.home / "lineage.jsonl"
     traced = f"ReconcileOperator(task_id='all', mapping={site.add_table('traced')})"
-    site.add_dag("traced", f"from airflow_reconcile import ReconcileOperator\nwith DAG('traced'):\n    {traced}")
+    dag = "DAG('traced', is_paused_upon_creation=True)"  # or the scheduler may take the task from `dags test`
+    site.add_dag("traced", f"from airflow_reconcile import ReconcileOperator\nwith {dag}:\n    {traced}")
     site.target.run("delete from traced where id < 3")
     site.wait_for_dag("traced")
     before = dict(site.environment)
