@@ -54,7 +54,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # imports and rows make many objects and next to no cycles
+    gc.set_threshold(500_000)  # imports and rows make many objects and next to no cycles
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start one for each core, and we need none
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps a heap for every thread
     try:
         arguments = build_parser().parse_args(argv)
@@ -68,6 +69,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     return code
+
+
+def program() -> NoReturn:
+    code = main()
+    gc.freeze()  # or Python spends a tenth of a second on freeing what the system is about to take back
+    sys.exit(code)
 
 
 def _run(arguments: argparse.Namespace) -> int:

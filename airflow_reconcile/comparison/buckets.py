@@ -1,31 +1,55 @@
 """How rows fall into buckets, and buckets into partitions."""
 
 from collections.abc import Iterator, Sequence
+from math import isqrt
 
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.model.results import Buckets
 
-ROWS_PER_BUCKET = 1200  # small enough to narrow the diff; large enough that the proof is under 0.1% of the table
+# Small buckets narrow the diff, but the proof is to stay under 0.1% of the table.
+ROWS_PER_BUCKET = 1200
+_BYTES_PER_PACKED_BUCKET = 38_000
+_FEWEST_ROWS = 32
 MAX_BUCKETS = 2**17
 _DENSE_WIDTH = 2048
 _MAX_WIDTH = 2**62
 _RANGES_PER_QUERY = 32  # MariaDB tests each row against every range of its query
 
 
-def choose(rows: int, key_span: tuple[int, int] | None) -> Buckets:
-    count = max(1, min(rows // ROWS_PER_BUCKET, MAX_BUCKETS))
+def choose(rows: int, key_span: tuple[int, int] | None, packed_row_bytes: int | None = None) -> Buckets:
+    """`packed_row_bytes` is a row's size, if the buckets' totals will be sent packed."""
+    size = max(_BYTES_PER_PACKED_BUCKET // packed_row_bytes, _FEWEST_ROWS) if packed_row_bytes else ROWS_PER_BUCKET
+    count = max(1, min(rows // min(size, ROWS_PER_BUCKET), MAX_BUCKETS))
     if key_span is not None:
         low, high = key_span
-        width = (high - low) // max(count, 8) + 1
+        width = max((high - low) // max(count, 8) + 1, 2)  # so that an unsigned key's bucket fits 63 bits
         if width <= _MAX_WIDTH:
             first = _bucket_of(low, width)
             return Buckets(count=_bucket_of(high, width) - first + 1, low=first, width=width)
     return Buckets(count=count)
 
 
+def spread_evenly(buckets: Buckets) -> Buckets:
+    """By a prime remainder of the key, which no step or clustering defeats. Reading a bucket then takes a scan."""
+    candidates = range(max(buckets.count, 2), 2 * buckets.count + 3)
+    prime = next(number for number in candidates if all(number % factor for factor in range(2, isqrt(number) + 1)))
+    return buckets.model_copy(update={"modulus": prime})
+
+
 def are_dense(buckets: Buckets) -> bool:
     """Whether a bucket is sure to hold few rows."""
     return buckets.width is not None and buckets.width <= _DENSE_WIDTH
+
+
+def between(buckets: Buckets, low: int, high: int) -> range:
+    """The ranges that hold these keys and all between them."""
+    width = buckets.width or 1
+    return range(_bucket_of(low, width), _bucket_of(high, width) + 1)
+
+
+def of_partition(buckets: Buckets, index: int, count: int) -> range:
+    """The ranges that it had when the plan was made."""
+    return range(*(buckets.low + buckets.count * edge // count for edge in (index, index + 1)))
 
 
 def key_span(buckets: Buckets) -> tuple[int, int]:
@@ -47,9 +71,11 @@ def of_hash(scan: Scan, buckets: Buckets, digest: str) -> str:
 
 
 def bucket_sql(scan: Scan, buckets: Buckets) -> str:
+    if buckets.modulus is not None:
+        return scan.dialect.remainder(scan.integer_key, buckets.modulus)
     if buckets.width is not None:
         return scan.dialect.divide(scan.integer_key, buckets.width)
-    return of_hash(scan, buckets, scan.hash_of(scan.keys) if scan.keys else scan.row_hash)
+    return of_hash(scan, buckets, scan.row_hash if buckets.by_row else scan.hash_of(scan.keys))
 
 
 def partition_sql(scan: Scan, buckets: Buckets, index: int, count: int) -> str | None:
@@ -57,8 +83,8 @@ def partition_sql(scan: Scan, buckets: Buckets, index: int, count: int) -> str |
         return None
     if buckets.width is None:
         return f"{scan.dialect.remainder(f'coalesce({bucket_sql(scan, buckets)}, 0)', count)} = {index}"
-    key = scan.integer_key
-    start, end = (_first_key(buckets.low + buckets.count * edge // count, buckets.width) for edge in (index, index + 1))
+    key, own = scan.integer_key, of_partition(buckets, index, count)
+    start, end = _first_key(own.start, buckets.width), _first_key(own.stop, buckets.width)
     if index == 0:
         return f"({key} < {end} or {key} is null)" if scan.keys[0].column.nullable else f"{key} < {end}"
     return f"{key} >= {start}" + (f" and {key} < {end}" if index < count - 1 else "")
@@ -68,7 +94,7 @@ def selecting(scan: Scan, buckets: Buckets, wanted: Sequence[int | None], by_ind
     """One predicate for each query that it takes to read the wanted buckets, which may bring others along."""
     numbers = sorted(bucket for bucket in wanted if bucket is not None)
     bucket = bucket_sql(scan, buckets)
-    if buckets.width is None or not by_index or scan.is_local:
+    if buckets.width is None or buckets.modulus or not by_index or scan.is_local:
         parts = [f"{bucket} in ({', '.join(map(str, numbers))})"] * bool(numbers) + [f"{bucket} is null"] * (
             None in wanted
         )

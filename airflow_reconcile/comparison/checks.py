@@ -6,7 +6,7 @@ from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.mapping import PartitionPredicate
-from airflow_reconcile.model.schema import NUMBERS, Form, Kind
+from airflow_reconcile.model.schema import NUMBERS, TEXTUAL, Form, Kind
 
 _SAMPLES = 5
 _NATIVELY_EXACT = (Kind.INTEGER, Kind.UUID, Kind.DECIMAL, Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
@@ -25,19 +25,17 @@ def _repeated_keys(scan: Scan, columns: str) -> str:
 
 
 def _fills_a_bitmap(scan: Scan) -> bool:
-    """Shows that local integer keys are distinct, where they lie close enough, at a tenth of the cost of grouping."""
-    key = scan.keys[0].sql
-    if not scan.is_local or len(scan.keys) > 1 or scan.integer_key != key:
+    """Shows that local keys are distinct, if they read as close integers, at a tenth of the cost of grouping."""
+    [first, *others] = scan.keys
+    if not scan.is_local or others or first.kind not in TEXTUAL | {Kind.INTEGER}:
         return False
+    key = f"try_cast({first.sql if scan.integer_key == first.sql else scan.dialect.wire(first)} as bigint)"
     [(rows, low, high)] = scan.rows(f"select count(*), min({key}), max({key}){scan.tail}")
     if low is None or abs(low) > 2**62 or high - low > min(16 * rows, 2**29):
         return False
-    inside = scan.where(f"{key} between {low} and {high}")
+    bitmap = f"bitstring_agg({key}, ({low})::bigint, ({high})::bigint)"
     return bool(
-        scan.rows(
-            f"select bit_count(bitstring_agg(cast({key} as bigint), ({low})::bigint, ({high})::bigint)){inside.tail}"
-        )[0][0]
-        == rows
+        scan.rows(f"select bit_count({bitmap}){scan.where(f'{key} between {low} and {high}').tail}")[0][0] == rows
     )
 
 

@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from airflow_reconcile.comparison import lookup, referee
-from airflow_reconcile.comparison.diff import of_keys, stage_keys
-from airflow_reconcile.comparison.findings import Diff
+from airflow_reconcile.comparison.diff import Joined, estimated_rows, join_keys, stage_keys
 from airflow_reconcile.comparison.layout import Pair, relaxed
 from airflow_reconcile.comparison.local_sql import LocalSql
 from airflow_reconcile.comparison.origin import Origin
@@ -34,10 +33,10 @@ _ROWS_AT_ONCE = 5000
 _INSERT, _DELETE = f"'{Mismatch.MISSING_IN_TARGET}'", f"'{Mismatch.MISSING_IN_SOURCE}'"
 
 
-def read_keys(sides: Sides, keys: Iterable[str]) -> Diff:
+def read_keys(sides: Sides, keys: Iterable[str]) -> Joined:
     """A recheck whose rows stay as they are, a DuckDB file's included, until `Comparison.on_sides` returns."""
     sides.start_afresh(None)
-    return of_keys(sides, stage_keys(sides, keys))
+    return join_keys(sides, stage_keys(sides, keys), estimated_rows(sides))
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,8 @@ class Corrections:
     table: str
 
     @classmethod
-    def of(cls, diff: Diff, writer: type[Writer], delete_extra: bool) -> Self:
+    def of(cls, diff: Joined, writer: type[Writer], delete_extra: bool) -> Self:
         """`diff` is from `read_keys`, and has differences."""
-        assert diff.scans is not None
         sides, (source, target) = diff.sides, diff.scans
         columns = []
         for place in range(len(sides.layout.pairs)):

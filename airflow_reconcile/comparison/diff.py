@@ -1,20 +1,36 @@
 """Finds the differences that a proof points to, or that stand on given keys."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from airflow_reconcile.comparison import buckets, checks, join, lookup, suspects
-from airflow_reconcile.comparison.findings import Diff
+from airflow_reconcile.comparison.findings import Diff, key_order
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.comparison.threads import in_order
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.results import Path, Plan, Proof
 
 _FIRST_LOOK = 16  # buckets, when a few differences are enough
+KEYS_PER_JOIN = 20_000
+
+
+@dataclass(frozen=True)
+class Joined:
+    sides: Sides
+    table: str  # as `join` describes it
+    scans: tuple[Scan, Scan]  # the rows that it was made from
+
+    @property
+    def keys(self) -> int:
+        return int(self.sides.workspace.value(f"select count(*) from {self.table}"))
 
 
 def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys], limit: int | None) -> Diff:
@@ -23,7 +39,7 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
         raise Refusal(Family.PARTITION_STRATEGY, f"Partition {min(absent) + 1} of {plan.partitions} has no proof.")
     rows = (proof.rows("source"), proof.rows("target"))
     if proof.matches:
-        return Diff.of_nothing(sides, rows)
+        return Diff(sides, rows)
     wanted = {
         guard: list(
             {bucket: 0 for each in proof.partitions if each.is_guard is guard for bucket in each.mismatched_buckets}
@@ -31,9 +47,9 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
         for guard in (False, True)
     }
     if not sides.layout.keys:
-        return Diff.of(
-            sides, join.as_multisets(sides, sides.each(lambda side: _whole_rows(side, plan, wanted[False]))), rows
-        )
+        diff = Diff(sides, rows)
+        diff.add(join.as_multisets(sides, sides.each(lambda side: _whole_rows(side, plan, wanted[False]))))
+        return diff
     look = _FIRST_LOOK if limit and plan.source_path is not Path.DIRECT else buckets.MAX_BUCKETS * 4
     while True:
         complete = all(len(each) <= look for each in wanted.values())
@@ -48,29 +64,55 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
             if len(found) == 1
             else Keys.selected(sides.workspace, " union ".join(f"from {each.table}" for each in found))
         )
-        sides.progress("Comparing rows", 0, keys.count)
-        table_rows = max(rows) if plan.window is None else None
-        diff = Diff.of(sides, _compare_keys(sides, keys, table_rows)[0], rows, complete)
+        diff = Diff(sides, rows, complete)
+        _fill(diff, keys, max(rows) if plan.window is None else None)
         if complete or diff.counts.differing_rows >= (limit or 0):
             return diff
         look *= 16
 
 
 def _whole_rows(side: Side, plan: Plan, wanted: Sequence[int | None]) -> Scan:
-    selection = Selection(plan.window)
+    selection = Selection(plan.window, hashed=True)
     scan = side.scan(selection)
     [predicate] = buckets.selecting(scan, plan.buckets, wanted, by_index=False)
     return scan.where(predicate) if scan.is_local else side.copied(selection, [predicate])
 
 
-def _compare_keys(sides: Sides, keys: Keys, table_rows: int | None) -> tuple[str, tuple[Scan, Scan]]:
+def _fill(diff: Diff, keys: Keys, table_rows: int | None) -> None:
+    """Where both sides find keys cheaply, a few joins at a time keep memory flat and every core busy."""
+    sides, workspace = diff.sides, diff.sides.workspace
+    sides.progress("Comparing rows", 0, keys.count)
+    if keys.count <= KEYS_PER_JOIN or not (sides.source.finds_keys_cheaply and sides.target.finds_keys_cheaply):
+        diff.add(join_keys(sides, keys, table_rows).table)
+        return
+    order = key_order("r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
+    numbered = workspace.keep(
+        f"select *, (row_number() over ({order}) - 1) // {KEYS_PER_JOIN} as part from {keys.table}"
+    )
+
+    def join_part(part: int) -> str:
+        some = Keys.selected(workspace, f"select * exclude (part) from {numbered} where part = {part}")
+        joined = join_keys(sides, some, None, diff.wants_cells)
+        workspace.drop(some.table, *(scan.relation for scan in joined.scans))
+        return joined.table
+
+    parts = [partial(join_part, part) for part in range(math.ceil(keys.count / KEYS_PER_JOIN))]
+    with closing(in_order(parts, sides.mapping.parallelism, sides.stop)) as tables:
+        for done, table in enumerate(tables, start=1):
+            if not diff.add(table):
+                workspace.drop(table)
+            sides.progress("Comparing rows", min(done * KEYS_PER_JOIN, keys.count), keys.count)
+    workspace.drop(numbered)
+
+
+def join_keys(sides: Sides, keys: Keys, table_rows: int | None, with_cells: bool = True) -> Joined:
     def read(side: Side) -> Scan:
         scan = lookup.rows_of(side, keys, table_rows)
         checks.refuse_duplicate_keys(side, scan)  # a second row may lie outside the window, or be new
         return scan
 
     scans = sides.each(read)
-    return join.by_key(sides, scans), scans
+    return Joined(sides, join.by_key(sides, scans, with_cells), scans)
 
 
 def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
@@ -88,9 +130,28 @@ def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
     return Keys.selected(sides.workspace, f"select {parts} from (select distinct r0 from {asked})")
 
 
-def of_keys(sides: Sides, wanted: Keys) -> Diff:
-    if not wanted.count:
-        return Diff.of_nothing(sides, (0, 0))
+def estimated_rows(sides: Sides) -> int | None:
     estimates = [side.origin.schema.row_estimate for side in (sides.source, sides.target)]
-    table, (source, target) = _compare_keys(sides, wanted, None if None in estimates else max(filter(None, estimates)))
-    return replace(Diff.of(sides, table, (source.count(), target.count())), scans=(source, target))
+    return None if None in estimates else max(filter(None, estimates))
+
+
+def of_keys(sides: Sides, wanted: Keys) -> Diff:
+    diff = Diff(sides)
+    if wanted.count:
+        _fill(diff, wanted, estimated_rows(sides))
+    return diff
+
+
+def imbalance_of(sides: Sides, wanted: Keys) -> int | None:
+    """The source's hashes of these keys less the target's. None unless that is cheaper than reading their rows."""
+
+    def total(side: Side) -> int:
+        scan, lookups = side.scan(), lookup.predicates_for(side, wanted)
+        assert lookups is not None
+        select = f"select {scan.dialect.total(scan.row_hash)}"
+        return sum(int(scan.rows(select + scan.where(each).tail)[0][0] or 0) for each in lookups.predicates)
+
+    if not all(sides.each(lambda side: side.finds_keys_cheaply)):
+        return None
+    ours, theirs = sides.each(total)
+    return ours - theirs

@@ -1,17 +1,23 @@
 """Two local sides need no hashing: one join finds the keys whose rows may differ."""
 
 import time
+from dataclasses import replace
+from functools import partial
 
 from airflow_reconcile.comparison import buckets, scope
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.sides import Sides
-from airflow_reconcile.engines.dialect import AS_TEXT, Cell
-from airflow_reconcile.model.results import SideProof, Window
+from airflow_reconcile.comparison.threads import in_order
+from airflow_reconcile.engines.dialect import AS_TEXT, CSV, Cell
+from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model.results import Plan, SideProof, Window
 from airflow_reconcile.model.schema import FLOATS, MOMENTS, Form, Kind
 
-_CELLS_PER_SLICE = 15_000_000
-_MAX_SLICES = 16  # each reads all of a file that is not sorted by its key
+Scans = tuple[Scan, Scan]
+_CELLS_PER_SLICE = 7_000_000
+_SLICES_AT_ONCE = 2
+_MAX_SLICES = 32  # each reads all of a file that is not sorted by its key
 _PLAIN = FLOATS | MOMENTS | {Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN, Kind.TIME, Kind.UUID, Kind.BINARY}
 
 
@@ -22,22 +28,63 @@ def beyond(scan: Scan, window: Window | None) -> str:
     return scope.as_number(scope.after_window(scan.dialect, scan.watermark, window))
 
 
-def prove(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tuple[Keys, SideProof, SideProof]:
-    started = time.monotonic()
-    suspects, sql = find_suspects(sides, scans, guarded)
-    seconds = (time.monotonic() - started) / 2
-    source, target = (SideProof(rows=scan.count(), fingerprint=None, seconds=seconds, sql=sql) for scan in scans)
+def prove(sides: Sides, scans: Scans, plan: Plan, guard: bool) -> tuple[Keys, SideProof, SideProof]:
+    started, workspace = time.monotonic(), sides.workspace
+    guarded = plan.window if guard else None
+    table = workspace.new_table(["varchar"] * len(scans[0].keys))
+    thins = not (guard or sides.mapping.source.scd or sides.mapping.target.scd)  # which needs unique keys
+
+    def search(part: Scans) -> tuple[list[int], str | None]:
+        rows = [scan.count() for scan in part]
+        unlike = _unlike_in_order(workspace, part, rows[0]) if thins and rows[0] == rows[1] else None
+        workspace.rows(f"insert into {table} {_suspects_sql(_held_in(unlike, part) if unlike else part, guarded)}")
+        return rows, unlike
+
+    searches = [partial(search, part) for part in _slices(scans)]
+    counts, remainders = zip(*in_order(searches, _SLICES_AT_ONCE, sides.stop), strict=True)
+    suspects = Keys.held_in(workspace, table)
+    if all(remainders) and plan.window is None:  # outside a window there may be more rows of these keys
+        everything = " union all ".join(f"from {remainder}" for remainder in remainders)
+        suspects = replace(suspects, rows=_held_in(f"({everything})", scans))
+    seconds, sql = (time.monotonic() - started) / 2, _suspects_sql(scans, guarded)
+    source, target = (
+        SideProof(rows=sum(rows), fingerprint=None, seconds=seconds, sql=sql) for rows in zip(*counts, strict=True)
+    )
     return suspects, source, target
 
 
-def find_suspects(sides: Sides, scans: tuple[Scan, Scan], guarded: Window | None) -> tuple[Keys, str]:
-    table = sides.workspace.new_table(["varchar"] * len(scans[0].keys))
-    for part in _slices(sides, scans):
-        sides.workspace.rows(f"insert into {table} {_suspects_sql(part, guarded)}")
-    return Keys.held_in(sides.workspace, table), _suspects_sql(scans, guarded)
+def _unlike_in_order(workspace: Workspace, scans: Scans, rows: int) -> str | None:
+    """A table of the rows that differ from the one in the same place on the other side. None if there are many.
+
+    Copies often keep their order, and walking along both costs half as much as a join.
+    """
+    ours, theirs = (
+        f"(select {', '.join(f'{sql} as {name}' for sql, name in _names(scan).items())}{scan.tail})" for scan in scans
+    )
+    held, most = _held_in("", scans), rows // 10
+    operands = (_operands(held, cells, False) for cells in zip(held[0].cells, held[1].cells, strict=True))
+    differs = " or ".join(f"{first} is distinct from {second}" for first, second in operands)
+    table = workspace.keep(f"select * from {ours} positional join {theirs} where {differs} limit {most + 1}")
+    if workspace.value(f"select count(*) from {table}") <= most:
+        return table
+    workspace.drop(table)
+    return None
 
 
-def _slices(sides: Sides, scans: tuple[Scan, Scan]) -> list[tuple[Scan, Scan]]:
+def _names(scan: Scan) -> dict[str, str]:
+    cells = [*scan.cells, *filter(None, [scan.watermark])]
+    return {cell.sql: f"{scan.role}{place}" for place, cell in enumerate(cells)}
+
+
+def _held_in(relation: str, scans: Scans) -> Scans:
+    def moved(scan: Scan) -> Scan:
+        names = _names(scan)
+        return scan.moved(relation, lambda cell: replace(cell, sql=names[cell.sql]))
+
+    return moved(scans[0]), moved(scans[1])
+
+
+def _slices(scans: Scans) -> list[Scans]:
     """Ranges of an integer key, each small enough to join without spilling."""
     source = scans[0]
     key = source.keys[0].sql
@@ -53,7 +100,7 @@ def _slices(sides: Sides, scans: tuple[Scan, Scan]) -> list[tuple[Scan, Scan]]:
     return [(source, target) for source, target in parts]
 
 
-def _suspects_sql(scans: tuple[Scan, Scan], guarded: Window | None) -> str:
+def _suspects_sql(scans: Scans, guarded: Window | None) -> str:
     source, target = scans
     keys = len(source.keys)
     operands = [
@@ -74,7 +121,7 @@ def _suspects_sql(scans: tuple[Scan, Scan], guarded: Window | None) -> str:
     )
 
 
-def _operands(scans: tuple[Scan, Scan], cells: tuple[Cell, Cell], is_key: bool) -> list[str]:
+def _operands(scans: Scans, cells: tuple[Cell, Cell], is_key: bool) -> list[str]:
     """The columns themselves where DuckDB's `=` is exact on them, which saves making text; else their texts."""
     ours, theirs = cells
     held_alike = not any(cell.zone or AS_TEXT in cell.column.traits for cell in cells)
@@ -83,6 +130,7 @@ def _operands(scans: tuple[Scan, Scan], cells: tuple[Cell, Cell], is_key: bool) 
             return [ours.sql, theirs.sql]
         if not is_key and ours.kind in _PLAIN and ours.column.type == theirs.column.type:
             return [ours.sql, theirs.sql]
-        if not is_key and ours.kind is Kind.DYNAMIC and ours.form is Form.TEXT:
+        uncollated = ours.kind is Kind.DYNAMIC or CSV in ours.column.traits & theirs.column.traits
+        if not is_key and uncollated and ours.form is Form.TEXT:
             return [ours.sql, theirs.sql]
     return [scan.dialect.wire(cell) for scan, cell in zip(scans, cells, strict=True)]

@@ -1,7 +1,7 @@
 """Sets rows side by side in the workspace and keeps those that differ. This has the last word on equality.
 
-The result is a table with a row per difference: `key`, `kind`, `copies`, and for each side its `_digest` and
-`_watermark`; and for the pair at place N, `sourceN` and `targetN` as each side holds them, and the flag `differsN`.
+The result is a table with a row per difference: `key`, `kind`, `copies`, `imbalance`, and for each side its `_digest`
+and `_watermark`; and for the pair at place N, the flag `differsN` and the cells `sourceN` and `targetN`.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ from airflow_reconcile.comparison.local_sql import BriefSql, LocalSql
 from airflow_reconcile.comparison.lookup import key_json
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.sides import Sides
-from airflow_reconcile.model.results import ROLES, Mismatch, Role
+from airflow_reconcile.model.results import FINGERPRINT_MODULUS, ROLES, Mismatch, Role
 from airflow_reconcile.model.schema import Form
 
 
-def by_key(sides: Sides, scans: tuple[Scan, Scan]) -> str:
+def by_key(sides: Sides, scans: tuple[Scan, Scan], with_cells: bool) -> str:
     layout, local = sides.layout, LocalSql(sides.workspace)
     places = range(len(layout.pairs))
 
@@ -26,17 +26,20 @@ def by_key(sides: Sides, scans: tuple[Scan, Scan]) -> str:
             referee.canonical(local, pair, role, f"{role}_w{place}") if pair.form is Form.JSON else f"{role}_w{place}"
             for place, pair in enumerate(layout.pairs)
         ]
-        return f"case when {role}_present then {_digest(texts)} end as {role}_digest"
+        return f"case when {role}_present then {_digest(sides, texts)} end as {role}_digest"
 
     kind = (
         f"case when target_present is null then '{Mismatch.MISSING_IN_TARGET}' "
         f"when source_present is null then '{Mismatch.MISSING_IN_SOURCE}' else '{Mismatch.CHANGED}' end"
     )
-    kept = ", ".join(f"source{place}, target{place}, differs{place}" for place in places)
+    kept = ", ".join(f"source{place}, target{place}, " * with_cells + f"differs{place}" for place in places)
+    hashes = [f"case when {role}_present then {role}_hash else 0 end" for role in ROLES]
+    imbalance = _imbalance(" - ".join(hashes)) if all(scan.held_hash for scan in scans) else "null::bigint"
     flags = ", ".join(["source_present is null", "target_present is null", *(f"differs{place}" for place in places)])
     select = (
         f"select key, {kind} as kind, 1 as copies, {digest('source')}, {digest('target')}, source_watermark, "
-        f"target_watermark, {kept} from ({_side_by_side(sides, scans)}) where list_contains([{flags}], true)"
+        f"target_watermark, {imbalance} as imbalance, {kept} from ({_side_by_side(sides, scans)}) "
+        f"where list_contains([{flags}], true)"
     )
     if sides.mapping.source.scd or sides.mapping.target.scd:  # where a key may have several current rows
         select += " qualify row_number() over (partition by key order by source_digest, target_digest) = 1"
@@ -49,6 +52,7 @@ def _side_by_side(sides: Sides, scans: tuple[Scan, Scan]) -> str:
     columns = [f"{key_json([f'coalesce(s.w{place}, t.w{place})' for place in keys])} as key"]
     for role, alias in zip(ROLES, "st", strict=True):
         columns += [f"{alias}.present as {role}_present", f"{alias}.watermark as {role}_watermark"]
+        columns += [f"{alias}.hash as {role}_hash"]
     for place, pair in enumerate(layout.pairs):
         operands = ((f"{alias}.w{place}", f"{alias}.k{place}") for alias in "st")
         differs = "false" if place in keys else referee.differs(local, pair, *operands)
@@ -64,16 +68,17 @@ def _side_by_side(sides: Sides, scans: tuple[Scan, Scan]) -> str:
 
 def as_multisets(sides: Sides, scans: tuple[Scan, Scan]) -> str:
     places = range(len(sides.layout.pairs))
-    rows = sides.workspace.keep(" union all ".join(_signed_rows(sides, scan) for scan in scans))
-    surplus = f"select digest, sum(sign) as net from {rows} group by digest having net <> 0"
+    rows = sides.workspace.keep(" union all ".join(_signed_rows(sides, scan) for scan in _unmatched(sides, scans)))
+    surplus = f"select digest, sum(sign) as net, sum(sign * hash) as hashes from {rows} group by digest having net <> 0"
     examples = (
-        f"select net, min(a.rowid) as example from {rows} a join ({surplus}) n "
-        "on a.digest = n.digest and a.sign = sign(net) group by a.digest, net"
+        f"select net, hashes, min(a.rowid) as example from {rows} a join ({surplus}) n "
+        "on a.digest = n.digest and a.sign = sign(net) group by a.digest, net, hashes"
     )
     columns = [
         f"{key_json(['digest'])} as key",
         f"case when net > 0 then '{Mismatch.MISSING_IN_TARGET}' else '{Mismatch.MISSING_IN_SOURCE}' end as kind",
         "cast(abs(net) as bigint) as copies",
+        f"{_imbalance('hashes')} as imbalance",
         *(f"false as differs{place}" for place in places),
     ]
     for role, has_more in zip(ROLES, ("net > 0", "net < 0"), strict=True):
@@ -84,22 +89,38 @@ def as_multisets(sides: Sides, scans: tuple[Scan, Scan]) -> str:
     return table
 
 
+def _unmatched(sides: Sides, scans: tuple[Scan, Scan]) -> list[Scan]:
+    """Sets aside the rows whose hash is as frequent on both sides, which is far cheaper than their digests."""
+    signed = " union all ".join(f"select {scan.row_hash} as hash, {_sign(scan)} as sign{scan.tail}" for scan in scans)
+    uneven = sides.workspace.keep(f"select hash from ({signed}) group by hash having sum(sign) <> 0")
+    return [scan.where(f"{scan.row_hash} in (select hash from {uneven})") for scan in scans]
+
+
+def _sign(scan: Scan) -> int:
+    return 1 if scan.role == "source" else -1
+
+
+def _imbalance(difference: str) -> str:
+    return f"cast(({difference}) % {FINGERPRINT_MODULUS} as bigint)"
+
+
 def _signed_rows(sides: Sides, scan: Scan) -> str:
     local, places = LocalSql(sides.workspace), range(len(sides.layout.pairs))
-    shown = ", ".join(["watermark", *(f"v{place}" for place in places)])
+    shown = ", ".join(["watermark", "hash", *(f"v{place}" for place in places)])
     canonical = ", ".join(
         f"{referee.canonical(local, pair, scan.role, f'w{place}')} as c{place}"
         for place, pair in enumerate(sides.layout.pairs)
     )
-    digest, sign = _digest([f"c{place}" for place in places]), 1 if scan.role == "source" else -1
+    digest = _digest(sides, [f"c{place}" for place in places])
     rows = f"select {canonical}, {shown} from {_texts(sides, scan)}"
-    return f"select {digest} as digest, {sign} as sign, {shown} from ({rows})"
+    return f"select {digest} as digest, {_sign(scan)} as sign, {shown} from ({rows})"
 
 
 def _texts(sides: Sides, scan: Scan) -> str:
     """Each cell's text for judging (wN) and for showing (vN), and the kind of its value (kN)."""
     local = BriefSql(sides.workspace, getattr(sides, scan.role).session.respell)
     columns = [f"{local.wire(scan.watermark) if scan.watermark else 'null::varchar'} as watermark", "true as present"]
+    columns.append(f"cast({scan.held_hash or 'null'} as hugeint) as hash")
     for place, (pair, cell) in enumerate(zip(sides.layout.pairs, scan.cells, strict=True)):
         columns += [
             f"{local.wire(relaxed(cell, pair.rule))} as w{place}",
@@ -109,5 +130,6 @@ def _texts(sides: Sides, scan: Scan) -> str:
     return f"(select {', '.join(columns)}{scan.tail})"
 
 
-def _digest(texts: Sequence[str]) -> str:
-    return f"left(md5(cast(to_json([{', '.join(texts)}]) as varchar)), 24)"
+def _digest(sides: Sides, texts: Sequence[str]) -> str:
+    free = (pair.source.free_text for pair in sides.layout.pairs)
+    return f"left(md5({sides.source.local.encode_texts(list(zip(texts, free, strict=True)))}), 24)"

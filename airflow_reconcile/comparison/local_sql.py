@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from airflow_reconcile.engines.dialect import AS_TEXT, Cell, fetched_as_text
+from airflow_reconcile.engines.dialect import AS_TEXT, CSV, Cell, fetched_as_text
 from airflow_reconcile.engines.duckdb import DuckDbSql
 from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model import spelling
@@ -28,7 +28,7 @@ class LocalSql(DuckDbSql):
         return f"coalesce({self.workspace.function((rule, settings), bound, 1, 'varchar')}({text}), {text})"
 
     def text(self, column: Column, sql: str) -> str:
-        return sql if AS_TEXT in column.traits and column.kind not in FLOATS else super().text(column, sql)
+        return sql if column.traits & {AS_TEXT, CSV} and column.kind not in FLOATS else super().text(column, sql)
 
     def own_text(self, cell: Cell) -> str:
         if cell.kind is Kind.DYNAMIC:
@@ -153,7 +153,8 @@ class LocalSql(DuckDbSql):
             case Form.NUMBER if cell.exact and cell.partner in FLOATS:
                 return self.call(_read_float_key, text, cell.partner)
             case Form.NUMBER:
-                fraction = rf"regexp_replace({text}, '\.?0*$', '')"
+                stripped = rf"regexp_replace({text}, '\.?0*$', '')"
+                fraction = f"case when suffix({text}, '0') then {stripped} else {text} end"
                 cases = [usual(r"0|-?[1-9]\d*", text), usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", fraction)]
                 if cell.partner is Kind.BOOLEAN:
                     cases += [

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.engines.workspace import Workspace
+from airflow_reconcile.model.results import ROLES
 from airflow_reconcile.model.schema import Kind
 
 _INDEXED_BATCH = 10_000
@@ -20,6 +21,7 @@ class Keys:
 
     table: str
     count: int
+    rows: tuple[Scan, Scan] | None = None  # of the source and the target, if a few that include these are at hand
 
     @classmethod
     def held_in(cls, workspace: Workspace, table: str) -> Self:
@@ -30,17 +32,28 @@ class Keys:
         return cls.held_in(workspace, workspace.keep(select))
 
 
+class Lookups(NamedTuple):
+    predicates: list[str]  # which together find the keys' rows, no row twice
+    exact: bool = False  # they find no other row
+
+
 def key_json(texts: Sequence[str]) -> str:
     return f"cast(to_json([{', '.join(texts)}]) as varchar)"
 
 
 def rows_of(side: Side, keys: Keys, table_rows: int | None) -> Scan:
     """A workspace scan of exactly those keys. `table_rows` is the side's size, where that is known."""
-    lookups = None if side.session.in_workspace or _most(side, keys, table_rows) else _lookups(side, keys)
+    if keys.rows:
+        scan = keys.rows[ROLES.index(side.role)]
+        return scan.where(_among(side, scan, keys))
+    lookups = None if side.session.in_workspace or _most(side, keys, table_rows) else predicates_for(side, keys)
+    selection = Selection(hashed=side.finds_keys_cheaply)
     if lookups is not None:
-        scan = side.copied(Selection(), lookups or ["1 = 0"])
+        scan = side.copied(selection, lookups.predicates or ["1 = 0"])
+        if lookups.exact:
+            return scan
     else:
-        scan = side.copied(Selection(), [None]) if side.in_place else side.scan()
+        scan = side.copied(selection, [None]) if side.in_place else side.scan()
     scan = scan.where(_among(side, scan, keys))
     cells = [*scan.cells, *filter(None, [scan.watermark])]
     if lookups is not None or _most(side, keys, table_rows) or not all(map(side.origin.is_plain, cells)):
@@ -66,17 +79,24 @@ def _among(side: Side, scan: Scan, keys: Keys) -> str:
         kind = "hugeint" if key.column.type.upper() in ("HUGEINT", "UBIGINT") else "bigint"
         whole = f"select try_cast(r0 as {kind}) from {keys.table} where regexp_full_match(r0, '-?[0-9]+')"
         return f"{key.sql} in ({whole})"
-    wanted = key_json([f"r{index}" for index in range(len(scan.keys))])
-    return f"{key_json(scan.key_texts)} in (select {wanted} from {keys.table})"
+    return f"{_encoded(side, scan.key_texts)} in (select {_encoded(side, _names(side))} from {keys.table})"
 
 
-def _lookups(side: Side, keys: Keys) -> list[str] | None:
-    """Predicates that together find the keys' rows, no row twice. None if the database cannot be asked."""
+def _names(side: Side) -> list[str]:
+    return [f"r{index}" for index in range(len(side.keys))]
+
+
+def _encoded(side: Side, texts: Sequence[str]) -> str:
+    return side.local.encode_texts([(text, key.free_text) for text, key in zip(texts, side.keys, strict=True)])
+
+
+def predicates_for(side: Side, keys: Keys) -> Lookups | None:
+    """None if the database cannot be asked."""
     dialect, cells = side.session.dialect, side.keys
     if not dialect.filters or any(key.respelled for key in cells):
         return None
     if len(cells) == 1 and cells[0].kind is Kind.INTEGER and (listed := _integer_lookups(side, keys)) is not None:
-        return listed
+        return Lookups(listed, exact=True)
     loose = len(cells) > 1 or cells[0].kind is Kind.TEXT  # constants alone may also find a neighbour's row
 
     def by_hash(digests: Sequence[str]) -> str:
@@ -87,7 +107,7 @@ def _lookups(side: Side, keys: Keys) -> list[str] | None:
         *texts, digests = zip(*chunk, strict=True)
         literals = [
             [None if text is None else dialect.key_literal(cell, text) for text in column]
-            for cell, column in zip(cells, texts, strict=True)
+            for cell, column in zip(side.stored_keys, texts, strict=True)
         ]
         rows = dict(zip(digests, zip(*literals, strict=True), strict=True))
         spelled = {digest: row for digest, row in rows.items() if None not in row}
@@ -96,23 +116,26 @@ def _lookups(side: Side, keys: Keys) -> list[str] | None:
             indexed = dialect.row_in([cell.sql for cell in cells], list(spelled.values()))
             predicates.append(f"{indexed} and {by_hash(list(spelled))}" if loose and side.encodes else indexed)
     if not side.encodes:
-        return None if unspelled or (loose and len(predicates) > 1) else predicates
+        return None if unspelled or (loose and len(predicates) > 1) else Lookups(predicates)
     # A NULL, an infinity or a converted key is found by its hash alone, which costs a scan.
     starts = range(0, len(unspelled), dialect.max_lookup)
-    return predicates + [by_hash(unspelled[start : start + dialect.max_lookup]) for start in starts]
+    return Lookups(predicates + [by_hash(unspelled[start : start + dialect.max_lookup]) for start in starts])
 
 
 def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
     """The usual case, without a Python object for each key."""
     [key], dialect = side.keys, side.session.dialect
-    others = f"select count(*) from {keys.table} where r0 is null or not regexp_full_match(r0, '-?[0-9]{{1,38}}')"
-    if dialect.key_literal(key, "0") != "0" or side.workspace.value(others):
+    if dialect.key_literal(key, "0") != "0":
         return None
-    batch = f"(row_number() over (order by cast(r0 as hugeint)) - 1) // {_batch_size(side)}"
+    number = "try_cast(r0 as bigint)"
+    batch = f"(row_number() over (order by {number}) - 1) // {_batch_size(side)}"
+    numbered = f"select r0, cast({number} as varchar) is not distinct from coalesce(r0, '') as plain, {batch} as n"
     lists = side.workspace.rows(
-        f"select string_agg(r0, ',') from (select r0, {batch} as n from {keys.table}) group by n"
+        f"select string_agg(r0, ','), bool_and(plain) from ({numbered} from {keys.table}) group by n"
     )
-    return [f"{key.sql} in ({listed})" for (listed,) in lists]
+    return (
+        [dialect.among_integers(key.sql, listed) for listed, _ in lists] if all(plain for _, plain in lists) else None
+    )
 
 
 def _batch_size(side: Side) -> int:
@@ -121,10 +144,8 @@ def _batch_size(side: Side) -> int:
 
 
 def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[Any, ...]]]:
-    names = [f"r{index}" for index in range(len(side.keys))]
-    digest = side.local.hash(
-        side.local.encode_texts([(name, key.free_text) for name, key in zip(names, side.keys, strict=True)])
-    )
+    names = _names(side)
+    digest = side.local.hash(_encoded(side, names))
     order = "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
     select = f"select {', '.join(names)}, cast({digest} as varchar) from {keys.table} order by {order}"
     return side.workspace.chunks(select, _batch_size(side))

@@ -14,7 +14,8 @@ ROWS_PER_PARTITION = 10_000_000
 MAX_OWN_PARTITIONS = 16
 _WORTH_SPLITTING = 500_000  # rows
 _ROWS_PER_LEADING_VALUE = 64
-_SHORT_ROW = 1000  # bytes
+_SHORT_ROW, _USUAL_ROW = 1000, 128  # bytes
+_NARROW = 24  # columns
 _COUNT_BELOW = 100_000  # an estimate this low may only mean that the statistics are stale
 
 
@@ -31,6 +32,8 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
 
     sides.each(check)
     chosen, rows = (Buckets(count=1), 0) if Path.DIRECT in paths else _measure(sides, window if not guard else None)
+    if chosen.width is None and _buckets_by_row(sides, paths):
+        chosen = chosen.model_copy(update={"by_row": True})
     if not (sides.source.in_place and sides.target.in_place):
         partitions = 1  # a local side is read once, whole
     elif wanted is None:
@@ -57,21 +60,17 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
     )
 
 
+def _buckets_by_row(sides: Sides, paths: tuple[Path, Path]) -> bool:
+    """A key's MD5 costs half as much as a narrow row's. But a changing row could slip between two partitions."""
+    narrow = len(sides.layout.pairs) <= _NARROW
+    return not sides.layout.keys or (narrow and Path.NATIVE not in paths and sides.mapping.partitions is None)
+
+
 def _can_chain(sides: Sides, paths: tuple[Path, Path], chosen: Buckets, window: Window | None) -> bool:
-    """Starting an MD5 costs more than feeding it a short row, so one for each bucket is a third faster."""
+    """Starting a hash costs more than feeding it a short row, so one for each bucket is faster."""
     whole = (window is None or window.start is None) and not isinstance(sides.mapping.partitions, tuple)
-    return (
-        paths == (Path.PORTABLE, Path.PORTABLE)
-        and whole
-        and buckets.are_dense(chosen)
-        and abs(chosen.low) < 2**50
-        and all(
-            side.reads_ranges
-            and side.session.dialect.concatenates
-            and 0 < (side.origin.schema.row_bytes or 0) < _SHORT_ROW
-            for side in (sides.source, sides.target)
-        )
-    )
+    short = all(0 < (side.origin.schema.row_bytes or 0) < _SHORT_ROW for side in (sides.source, sides.target))
+    return paths == (Path.PORTABLE, Path.PORTABLE) and whole and short and sides.lists_ranges(chosen)
 
 
 def _settled(sides: Sides, window: Window | None, guard: bool) -> tuple[Window | None, bool]:
@@ -130,4 +129,14 @@ def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
     span = (min(ends), max(ends)) if ends else None
     if span and len(sides.layout.keys) > 1 and span[1] - span[0] < rows // _ROWS_PER_LEADING_VALUE:
         span = None  # a first column such as a tenant would make a few huge buckets
-    return buckets.choose(rows, span), rows
+    chosen = buckets.choose(rows, span, _packed_row_bytes(sides))
+    if chosen.width and not buckets.are_dense(chosen) and rows <= 2 * ROWS_PER_PARTITION:
+        chosen = buckets.spread_evenly(chosen)
+    return chosen, rows
+
+
+def _packed_row_bytes(sides: Sides) -> int | None:
+    remote = [side for side in (sides.source, sides.target) if side.in_place]
+    if not all(side.session.dialect.packs for side in remote):
+        return None
+    return min((side.origin.schema.row_bytes or _USUAL_ROW for side in remote), default=_USUAL_ROW)

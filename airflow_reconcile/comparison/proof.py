@@ -1,25 +1,29 @@
-"""The proof: one scan a side, giving a count and a sum of row hashes for each bucket."""
+"""The proof: one scan a side, giving a fingerprint for each bucket."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from random import Random
+from typing import NamedTuple
 
-from airflow_reconcile.comparison import buckets, checks, direct
+from airflow_reconcile.comparison import buckets, checks, direct, totals
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.comparison.threads import together
-from airflow_reconcile.engines.dialect import Chain
 from airflow_reconcile.model.results import PartitionProof, Path, Plan, SideProof
-from airflow_reconcile.model.schema import Kind
 
-Totals = dict[int | None, tuple[int, int]]
-_NO_ROWS = (0, 0)
-# Primes and factors just over 2^31: every engine then computes in 64 bits, and no product overflows them.
-_MIXERS = ((2147483659, 3474701543), (2147483693, 3037000493))
+SAMPLED_FROM = 1000  # buckets in a partition
+_SAMPLE = 16
+
+
+class _Outcome(NamedTuple):
+    source: SideProof
+    target: SideProof
+    mismatched: Sequence[int | None]
 
 
 def scan_of(side: Side, plan: Plan, guard: bool) -> Scan:
@@ -31,31 +35,21 @@ def scan_of(side: Side, plan: Plan, guard: bool) -> Scan:
 def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProof, Keys | None]:
     """Also gives the suspect keys, where the proof is a join that finds them anyway."""
     guard = plan.guard and index == plan.partitions - 1
-    read_at = datetime.now(UTC).isoformat()
+    read_at, suspects = datetime.now(UTC).isoformat(), None
+    scans = sides.each(lambda side: _partition(sides, side, plan, index, guard))
     if plan.source_path is Path.DIRECT:
-        suspects, source, target = direct.prove(
-            sides, sides.each(lambda side: scan_of(side, plan, guard)), plan.window if guard else None
-        )
-        mismatched: list[int | None] = [0] if suspects.count else []
-        rows = max(source.rows, target.rows) if mismatched else 0
+        suspects, source, target = direct.prove(sides, scans, plan, guard)
+        outcome = _Outcome(source, target, [0] if suspects.count else [])
     else:
-        suspects = None
-        scans = sides.each(lambda side: _partition(sides, side, plan, index, guard))
-        # Without buckets a guard costs half as much, and they are needed only to say where it failed.
-        for statement in (_guard_total_sql, _totals_sql) if guard else (_totals_sql,):
-            (ours, source), (theirs, target) = _totals_of(sides, scans, partial(statement, plan, guard))
-            if ours == theirs:
-                break
-        mismatched = [bucket for bucket in ours.keys() | theirs.keys() if ours.get(bucket) != theirs.get(bucket)]
-        rows = sum(max(ours.get(bucket, _NO_ROWS)[0], theirs.get(bucket, _NO_ROWS)[0]) for bucket in mismatched)
+        early = _guard_if_whole(sides, plan, scans) if guard else _failed_by_sample(sides, plan, scans, index)
+        outcome = early or _compare(sides, scans, [totals.by_bucket_sql(scan, plan, guard) for scan in scans])
     proof = PartitionProof(
         index=index,
         is_guard=guard,
-        source=source,
-        target=target,
-        matches=not mismatched,
-        mismatched_buckets=tuple(sorted(mismatched, key=lambda bucket: bucket or 0)),
-        mismatched_rows=rows,
+        source=outcome.source,
+        target=outcome.target,
+        matches=not outcome.mismatched,
+        mismatched_buckets=tuple(sorted(outcome.mismatched, key=lambda bucket: bucket or 0)),
         read_at=read_at,
     )
     return proof, suspects
@@ -70,50 +64,51 @@ def _partition(sides: Sides, side: Side, plan: Plan, index: int, guard: bool) ->
     return scan.where(buckets.partition_sql(scan, plan.buckets, index, count))
 
 
-def _guard_total_sql(plan: Plan, guard: bool, scan: Scan) -> str:
-    return f"select 0 as bucket, count(*) as n, {scan.dialect.total(_digest(scan, plan, guard))} as total{scan.tail}"
+def _compare(sides: Sides, scans: Sequence[Scan], statements: Sequence[str]) -> _Outcome:
+    tasks = [partial(totals.read, scan, sql) for scan, sql in zip(scans, statements, strict=True)]
+    (ours, source), (theirs, target) = together(tasks, sides.stop)
+    return _Outcome(source, target, list({bucket for bucket, _ in ours.items() ^ theirs.items()}))
 
 
-def _digest(scan: Scan, plan: Plan, guard: bool) -> str:
-    integers = plan.buckets.width and len(scan.keys) == 1 and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
-    return _key_checksum(scan) if guard and integers and not scan.native else scan.row_hash
+def _guard_if_whole(sides: Sides, plan: Plan, scans: Sequence[Scan]) -> _Outcome | None:
+    """Without buckets a guard costs half as much, and they are needed only to say where it failed."""
+
+    def statement(side: Side, outside: Scan) -> str:
+        indexed = side.watermark and side.is_indexed(side.watermark) and not side.watermark.zone
+        if not (plan.window and plan.window.start and indexed and outside.dialect.packs):
+            return totals.guard_sql(outside, plan)
+        # All the keys less the window's: half the work is in reaching each row's watermark.
+        return totals.guard_sql(replace(side.scan(), values=()), plan, less=scan_of(side, plan, False).conditions)
+
+    outcome = _compare(sides, scans, list(map(statement, (sides.source, sides.target), scans)))
+    return None if outcome.mismatched else outcome
 
 
-def _totals_sql(plan: Plan, guard: bool, scan: Scan) -> str:
-    dialect, width = scan.dialect, plan.buckets.width
-    if width and plan.chained and not guard:
-        row = dialect.encode(scan.cells)
-        span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
-        return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
-    if width or (scan.keys and scan.values):
-        bucket, digest, tail = buckets.bucket_sql(scan, plan.buckets), _digest(scan, plan, guard), scan.tail
-    else:  # one hash serves as both
-        bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"
-        tail = f" from ({dialect.once(f'select {scan.row_hash} as digest{scan.tail}')}) hashed"
-    return f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
+def _failed_by_sample(sides: Sides, plan: Plan, scans: Sequence[Scan], index: int) -> _Outcome | None:
+    """Where most buckets differ, the diff will hash nearly every row, and hashing them here too would tell it little.
+
+    So a sample can fail a proof, and every bucket then counts as mismatched. It can never pass one.
+    """
+    own = buckets.of_partition(plan.buckets, index, plan.partitions - plan.guard)
+    if len(own) < SAMPLED_FROM or (plan.window and plan.window.start) or not sides.lists_ranges(plan.buckets):
+        return None
+    sample = Random(index).sample(own, min(_SAMPLE, len(own)))
+    parts = [scan.where(*buckets.selecting(scan, plan.buckets, sample, by_index=True)) for scan in scans]
+    summed = plan.model_copy(update={"chained": False})
+    sampled = _compare(sides, parts, [totals.by_bucket_sql(part, summed, False) for part in parts])
+    if len(sampled.mismatched) * 2 < len(sample):
+        return None
+    (source, ours), (target, theirs) = together([partial(_extent, scan) for scan in scans], sides.stop)
+    ends = ours + theirs
+    filled = buckets.between(plan.buckets, min(ends), max(ends)) if ends else None
+    # A key far beyond the planned ones would bring a great many empty buckets along.
+    return _Outcome(source, target, filled) if filled and filled[-1] - filled[0] < 2 * plan.buckets.count else None
 
 
-def _totals_of(sides: Sides, scans: Sequence[Scan], statement: Callable[[Scan], str]) -> list[tuple[Totals, SideProof]]:
-    return together([partial(_totals, scan, statement(scan)) for scan in scans], sides.stop)
-
-
-def _totals(scan: Scan, sql: str) -> tuple[Totals, SideProof]:
-    started = time.monotonic()
-    totals: Totals = {
-        None if number is None else int(number): (int(rows), int(total or 0)) for number, rows, total in scan.rows(sql)
-    }
-    return totals, SideProof(
-        rows=sum(rows for rows, _ in totals.values()),
-        fingerprint=str(sum(total for _, total in totals.values())),
-        seconds=time.monotonic() - started,
-        sql=sql,
-    )
-
-
-def _key_checksum(scan: Scan) -> str:
-    """Far cheaper than a hash, and unlike a sum of keys it is not fooled by 1 + 4 = 2 + 3."""
-    remainder = scan.dialect.remainder
-    first, second = (
-        remainder(f"({remainder(scan.integer_key, prime)} * {factor} + 1)", prime) for prime, factor in _MIXERS
-    )
-    return f"coalesce({first} * {second}, 0)"
+def _extent(scan: Scan) -> tuple[SideProof, list[int]]:
+    """The count, and the first and last key. Apart, the last two need only the index."""
+    started, key = time.monotonic(), scan.integer_key
+    sql = "select " + ", ".join(f"(select {each}{scan.tail})" for each in ("count(*)", f"min({key})", f"max({key})"))
+    [(rows, *ends)] = scan.rows(sql)
+    summary = SideProof(rows=rows, fingerprint=None, seconds=time.monotonic() - started, sql=sql)
+    return summary, [int(end) for end in ends if end is not None]

@@ -1,6 +1,6 @@
 """Some of one side's rows, in its database or in the workspace, and the queries that hash them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ class Scan:
     values: tuple[Cell, ...]
     watermark: Cell | None
     native: bool = False
+    held_hash: str | None = None  # the column in which a copy keeps the hash that its database made
 
     @property
     def is_local(self) -> bool:
@@ -41,8 +42,18 @@ class Scan:
     def where(self, *conditions: str | None) -> Self:
         return replace(self, conditions=(*self.conditions, *filter(None, conditions)))
 
+    def moved(self, relation: str, move: Callable[[Cell], Cell]) -> Self:
+        """The same rows, in a relation that holds no others."""
+        keys, values = tuple(map(move, self.keys)), tuple(map(move, self.values))
+        watermark = self.watermark and move(self.watermark)
+        return replace(self, relation=relation, conditions=(), keys=keys, values=values, watermark=watermark)
+
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.runner.rows(sql)
+
+    def packed_row(self, sql: str) -> tuple[Any, ...]:
+        assert isinstance(self.runner, Session)
+        return self.runner.packed_row(sql)
 
     def count(self) -> int:
         return int(self.rows(f"select count(*){self.tail}")[0][0])
@@ -60,7 +71,10 @@ class Scan:
 
     @property
     def row_hash(self) -> str:
-        return f"coalesce({self.hash_of(self.cells)}, {_UNHASHABLE[self.role]})"
+        return self.or_unhashable(self.held_hash or self.hash_of(self.cells))
+
+    def or_unhashable(self, digest: str) -> str:
+        return f"coalesce({digest}, {_UNHASHABLE[self.role]})"
 
     @property
     def integer_key(self) -> str:

@@ -22,12 +22,23 @@ from airflow_reconcile.engines.session import Session
 from airflow_reconcile.engines.workspace import MEGABYTE, Workspace
 from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, Refusal
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.results import ROLES, Pairing, PartitionProof, Plan, Proof, Role, Usage, Window
+from airflow_reconcile.model.results import (
+    ROLES,
+    Difference,
+    Pairing,
+    PartitionProof,
+    Plan,
+    Proof,
+    Role,
+    Usage,
+    Window,
+    balances,
+)
 from airflow_reconcile.model.schema import Form, ReducedFidelity, Schema
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int | None], None]
-_IN_PLACE_BUDGET = 128 * MEGABYTE
+_IN_PLACE_BUDGET = 80 * MEGABYTE
 
 
 class Comparison:
@@ -144,10 +155,22 @@ class Comparison:
 
     def recheck(self, keys: Iterable[str]) -> Diff:
         """Reads those keys afresh, whatever their watermark. The last diff's batches are then gone."""
+        asked = self._stage(keys)
+        return self.on_sides(lambda sides: diff.of_keys(sides, asked))
+
+    def are_unchanged(self, rows: Sequence[Difference]) -> bool:
+        """Whether the databases' hashes show both sides to hold these keys as they did. False if they cannot say."""
+        if any(row.imbalance is None for row in rows):
+            return False
+        asked = self._stage(row.key for row in rows)
+        return balances((row.imbalance for row in rows), self.on_sides(lambda sides: diff.imbalance_of(sides, asked)))
+
+    def _stage(self, keys: Iterable[str]) -> Keys:
         sides = self.on_sides(lambda sides: sides)
         asked = diff.stage_keys(sides, keys)  # on this thread, since the keys may come from the store or the last diff
         self._start_afresh(keep=asked.table)
-        return self.on_sides(lambda sides: diff.of_keys(sides, asked))
+        self.on_sides(Sides.choose_paths)
+        return asked
 
     def usage(self) -> Usage:
         totals = sum((origin.session.usage for origin in self._origins.values()), Counter[str]())

@@ -28,6 +28,7 @@ class Selection:
     values: tuple[Cell, ...] | None = None
     predicates: tuple[str, ...] = ()  # in the side's own SQL
     all_versions: bool = False
+    hashed: bool = False  # a copy also holds each row's hash, if the side hashes in place
 
 
 class Side:
@@ -64,9 +65,20 @@ class Side:
         )
 
     @cached_property
+    def stored_keys(self) -> tuple[Cell, ...]:
+        """The keys, as plain text if a scan shows that none is respelled, so that their index can be used."""
+        texts = [key for key in self.keys if key.merges_values and key.kind is Kind.TEXT]
+        if not (texts and self.has_key_index and self.in_place):
+            return self.keys
+        odd = " or ".join(map(self.session.dialect.is_respelled, texts))
+        if self.session.rows(f"select 1 as one{self.at_origin(Selection()).where(f'({odd})').tail} limit 1"):
+            return self.keys
+        return tuple(replace(key, form=Form.TEXT, unpad=False) if key in texts else key for key in self.keys)
+
+    @property
     def has_unique_key(self) -> bool:
         """Whether a constraint already rules out two rows with one key."""
-        intact = {key.column.name for key in self.keys if self.origin.is_plain(key) and not key.merges_values}
+        intact = {key.column.name for key in self.stored_keys if self.origin.is_plain(key) and not key.merges_values}
         return any(intact.issuperset(names) for names in self.origin.schema.unique_keys)
 
     @property
@@ -76,15 +88,22 @@ class Side:
     def is_indexed(self, cell: Cell) -> bool:
         return cell.column.name in self.origin.schema.indexed and self.origin.is_plain(cell)
 
-    @cached_property
+    @property
     def reads_ranges(self) -> bool:
         """Whether a range of its one unique, non-null key can be read in order, at the cost of just those rows."""
         if len(self.keys) != 1 or self.keys[0].column.name not in self.origin.schema.clustered:
             return False
         return self.in_place and self.has_unique_key
 
-    def forget_copies(self) -> None:
+    @property
+    def finds_keys_cheaply(self) -> bool:
+        """Whether asking for some keys costs no scan."""
+        spelled = not any(key.merges_values for key in self.stored_keys)
+        return spelled and self.has_key_index and self.in_place and self.session.dialect.filters
+
+    def forget_rows(self) -> None:
         self._copies.clear()
+        vars(self).pop("stored_keys", None)
 
     def scan(self, selection: Selection = Selection()) -> Scan:
         if self.in_place:
@@ -119,11 +138,12 @@ class Side:
         )
         pushed = (*self.origin.where, *selection.predicates)
         pushed += self._window_conditions(dialect, self.watermark, selection) if orders else ()
-        identity = (tuple(fields), pushed)
+        hashes = [self.scan(selection).hash_of((*keys, *values))] if selection.hashed and self.in_place else []
         if list(lookups) != [None]:
-            table, columns = self._copy(fields, [(*pushed, lookup or "1 = 1") for lookup in lookups])
+            table, columns = self._copy(fields, hashes, [(*pushed, lookup or "1 = 1") for lookup in lookups])
         else:
-            table, columns = self._copies[identity] = self._copies.get(identity) or self._copy(fields, [pushed])
+            identity = (tuple(fields), tuple(hashes), pushed)
+            table, columns = self._copies[identity] = self._copies.get(identity) or self._copy(fields, hashes, [pushed])
         held = {field: (column, f"r{index}") for index, (field, column) in enumerate(zip(fields, columns, strict=True))}
 
         def moved(cell: Cell) -> Cell:
@@ -142,23 +162,28 @@ class Side:
             tuple(map(moved, keys)),
             tuple(map(moved, values)),
             watermark,
+            held_hash=f"r{len(fields)}" if hashes else None,
         )
 
-    def _copy(self, fields: Sequence[Field], queries: Sequence[tuple[str, ...]]) -> tuple[str, tuple[Column, ...]]:
+    def _copy(
+        self, fields: Sequence[Field], hashes: Sequence[str], queries: Sequence[tuple[str, ...]]
+    ) -> tuple[str, tuple[Column, ...]]:
         relation = self.origin.relation
         tails = [
             f" from {relation}" + (f" where {' and '.join(conditions)}" if conditions else "") for conditions in queries
         ]
         if not self.encodes:
             parts = [self.session.load(fields, tail) for tail in tails]
-            union = " union all ".join(f"select * from {table}" for table, _ in parts)
-            return f"({union})", self.local.narrowed(f"({union})", parts[0][1])
+            table, columns = parts[0]
+            for other, _ in parts[1:]:
+                self.workspace.rows(f"insert into {table} from {other}")
+                self.workspace.drop(other)
+            return table, self.local.narrowed(table, columns)
         dialect = self.session.dialect
         columns = tuple(c if c.kind is Kind.BINARY and dialect.sends_bytes else fetched_as_text(c) for c, _ in fields)
         types = ["varchar" if AS_TEXT in column.traits else "blob" for column in columns]
-        select = select_list(
-            [sql if kind == "blob" else dialect.text(c, sql) for kind, (c, sql) in zip(types, fields, strict=True)]
-        )
+        texts = [sql if kind == "blob" else dialect.text(c, sql) for kind, (c, sql) in zip(types, fields, strict=True)]
+        select, types = select_list([*texts, *hashes]), types + ["bigint"] * len(hashes)
         table = self.workspace.new_table(types)
         for tail in tails:
             self.session.fetch(select + tail, types, table)
@@ -197,5 +222,5 @@ class Side:
         orders = self.watermark is None or dialect.ordered(self.watermark) is not None
         if orders and not self.session.in_workspace and (self.encodes or not self._flags(selection)):
             return self.at_origin(selection)
-        self.forget_copies()
+        self.forget_rows()
         return self.scan(selection if self.watermark or self._flags(selection) else Selection())

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from airflow_reconcile.comparison import buckets
 from airflow_reconcile.comparison.layout import Layout
 from airflow_reconcile.comparison.side import Side
 from airflow_reconcile.comparison.threads import together
 from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model.mapping import TableMapping
-from airflow_reconcile.model.results import Path
+from airflow_reconcile.model.results import Buckets, Path
 
 T = TypeVar("T")
 
@@ -45,7 +46,13 @@ class Sides:
         )
         return source, target
 
+    def lists_ranges(self, chosen: Buckets) -> bool:
+        """Whether both sides can send the keys and hashes of some buckets, packed, at the cost of just those rows."""
+        fits = abs(chosen.low) < 2**50
+        cheap = all(side.reads_ranges and side.session.dialect.packs for side in (self.source, self.target))
+        return fits and cheap and buckets.are_dense(chosen)
+
     def start_afresh(self, keep: str | None) -> None:
-        self.source.forget_copies()
-        self.target.forget_copies()
+        self.source.forget_rows()
+        self.target.forget_rows()
         self.workspace.clear(keep)

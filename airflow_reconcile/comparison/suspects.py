@@ -19,22 +19,24 @@ from airflow_reconcile.comparison.threads import as_they_end
 from airflow_reconcile.model.results import Path, Plan
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    import numpy as np
+
+    Listing = np.typing.NDArray[np.int64]
 
 Wanted = Sequence[int | None]
-_KEYS_PER_ROUND = 40_000
+_KEYS_PER_ROUND = 100_000
 
 
 def in_buckets(sides: Sides, plan: Plan, wanted: Wanted, guard: bool) -> Keys:
     if plan.source_path is Path.DIRECT:
         scans = sides.each(lambda side: scan_of(side, plan, guard))
-        return direct.find_suspects(sides, scans, plan.window if guard else None)[0]
-    packs = all(side.reads_ranges and side.session.dialect.concatenates for side in (sides.source, sides.target))
-    if packs and not guard and buckets.are_dense(plan.buckets):
+        return direct.prove(sides, scans, plan, guard)[0]
+    near = all(abs(bucket or 0) < 2**51 for bucket in wanted)  # or an unsigned key would not fit its eight bytes
+    if near and not guard and sides.lists_ranges(plan.buckets):
         found = _in_rounds(sides, plan, wanted)
     else:
         found = _at_once(sides, plan, wanted, guard, use_index=True)
-    if found.count or guard or not plan.buckets.width:
+    if found.count or guard or not plan.buckets.are_ranges:
         return found
     # The copy may have caught up since the proof. Or an index hid the rows, and that must not pass.
     return _at_once(sides, plan, wanted, guard, use_index=False)
@@ -67,35 +69,34 @@ def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: b
 
 def _in_rounds(sides: Sides, plan: Plan, wanted: Wanted) -> Keys:
     """Where ranges of a dense key are cheap to read, a few buckets at a time need neither rows nor a join."""
+    import numpy as np
     import pyarrow as pa
-    import pyarrow.compute as pc
 
-    def search(group: Wanted) -> pa.RecordBatch:
-        listings = sides.each(partial(_packed_listing, plan, group))
-        unmatched = (a["key"].filter(pc.invert(pc.is_in(a["hash"], b["hash"]))) for a, b in (listings, listings[::-1]))
-        return pa.record_batch([pc.unique(pa.concat_arrays(list(unmatched)))], names=["r0"])
+    def search(group: Wanted) -> Listing:
+        ours, theirs = sides.each(partial(_packed_listing, plan, group))
+        if np.array_equal(ours[:, 0], theirs[:, 0]):
+            return np.extract(ours[:, 1] != theirs[:, 1], ours[:, 0])
+        pairs = np.concatenate([ours, theirs])
+        pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
+        twins = (pairs[1:] == pairs[:-1]).all(axis=1)
+        return np.unique(pairs[~(np.append(twins, False) | np.append(False, twins)), 0])
 
     ordered, step = sorted(wanted, key=lambda bucket: bucket or 0), _KEYS_PER_ROUND // (plan.buckets.width or 1)
     searches = [partial(search, ordered[start : start + step]) for start in range(0, len(ordered), step)]
     found = sides.workspace.new_table(["varchar"])
     with closing(as_they_end(searches, sides.mapping.parallelism, sides.stop)) as results:
         for done, (_, keys) in enumerate(results, start=1):
-            sides.workspace.append(found, keys)
+            sides.workspace.append(found, pa.record_batch([keys], names=["r0"]))
             sides.progress("Finding rows", done, len(searches))
     return Keys.held_in(sides.workspace, found)
 
 
-def _packed_listing(plan: Plan, wanted: Wanted, side: Side) -> dict[str, pa.Array]:
-    """Sent as one value, since the driver takes longer to hand over a row than the database takes to hash it."""
-    import pyarrow as pa
-    from pyarrow import csv
+def _packed_listing(plan: Plan, wanted: Wanted, side: Side) -> Listing:
+    """Keys beside hashes, sent as one value: a driver takes longer to hand over a row than a database to hash it."""
+    import numpy as np
 
     scan = scan_of(side, plan, False)
-    line = scan.dialect.join([*scan.key_texts, scan.dialect.join_number(scan.row_hash)])
-    select = f"select {scan.dialect.concatenated(line)}"
+    select = f"select {scan.dialect.packed(scan.integer_key, scan.row_hash)}"
     predicates = buckets.selecting(scan, plan.buckets, wanted, by_index=True)
-    texts = [scan.rows(select + scan.where(predicate).tail)[0][0] or "" for predicate in predicates]
-    lines = b"".join([b"key,hash;", *(text.encode() if isinstance(text, str) else text for text in texts)])
-    types = csv.ConvertOptions(column_types={"key": pa.string(), "hash": pa.int64()})
-    table = csv.read_csv(pa.py_buffer(lines.replace(b";", b"\n")), csv.ReadOptions(use_threads=False), None, types)
-    return {name: table[name].combine_chunks() for name in table.column_names}
+    packed = b"".join(scan.packed_row(select + scan.where(predicate).tail)[0] or b"" for predicate in predicates)
+    return np.frombuffer(packed, ">i8").astype(np.int64).reshape(-1, 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import closing
 from typing import TypeVar
 
 from airflow_reconcile.model.errors import Cancelled
@@ -30,6 +31,16 @@ def as_they_end(
             raise
 
 
+def in_order(tasks: Sequence[Callable[[], T]], workers: int, stop: Callable[[], None]) -> Generator[T, None, None]:
+    ended: dict[int, T] = {}
+    due = 0
+    with closing(as_they_end(tasks, workers, stop)) as results:
+        for place, result in results:
+            ended[place] = result
+            while due in ended:
+                yield ended.pop(due)
+                due += 1
+
+
 def together(tasks: Sequence[Callable[[], T]], stop: Callable[[], None]) -> list[T]:
-    results = dict(as_they_end(tasks, len(tasks), stop))
-    return [results[place] for place in range(len(tasks))]
+    return list(in_order(tasks, len(tasks), stop))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from airflow_reconcile.engines.csv_files import Csv
 
 _MINUS = "\u2212"
+_POINTED = r"-?\d*(\.\d+)?"
 _CLOCK = r"([ T]\d{1,2}:\d\d.*)?"
 _NUMERIC_DAY = rf"(\d{{1,2}})[./-](\d{{1,2}})[./-](\d{{4}}){_CLOCK}"
 _WORDY_DAYS = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
@@ -97,6 +98,8 @@ class Conventions:
         if self._example(name, f"not {self._matches(plain)}") is None:
             return sql
         mark = given or self._decimal_mark(name)
+        if mark == "." and self._example(name, f"not {self._matches(_POINTED)}") is None:
+            return sql
         bare = f"translate(trim({sql}), {self._literal(mark + _MINUS + _between_thousands(mark))}, '.-')"
         signed = rf"regexp_replace({bare}, '^(?:\((.+)\)|(.+)-)$', '-\1\2')"
         return f"case when {self._matches(_number(mark), f'trim({sql})')} then {signed} else {sql} end"

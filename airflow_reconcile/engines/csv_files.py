@@ -42,6 +42,7 @@ class Csv(Reader):
         self.relation = f"memory.main.csv{next(_numbers)}"
         listed = ", ".join(f"{self.session.quote(name)} varchar" for name in names)
         self.session.rows(f"create table {self.relation} ({listed})")
+        self.session.rows("set preserve_insertion_order = true")  # two files in one order need no join
         for file, layout in self._layouts.items():
             own = [*layout.names, *self._from_folders(file)]
             if odd := {name.lower() for name in own} ^ {name.lower() for name in names}:
@@ -114,11 +115,10 @@ class Csv(Reader):
             f"escape = '\"', columns = {dict.fromkeys(cells, 'varchar')}, strict_mode = true, compression = 'none', "
             f"hive_partitioning = false, max_line_size = {MAX_LINE}, buffer_size = {MAX_LINE})"
         )
-        blank = "trim({}, ' ' || chr(9))"
+        filled = f"case when {cells[0]} >= '!' then true else trim({_concat(cells)}, ' ' || chr(9)) <> '' end"
         self.session.workspace.rows(
             f"insert into {self.relation} ({', '.join(map(quote, [*layout.names, *folders]))}) "
-            f"select {', '.join([*cells, *constants])} from {source} "
-            f"where case when {blank.format(cells[0])} <> '' then true else {blank.format(_concat(cells))} <> '' end"
+            f"select {', '.join([*cells, *constants])} from {source} where {filled}"
         )
 
     def _rows(self, file: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:

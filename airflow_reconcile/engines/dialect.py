@@ -58,7 +58,7 @@ class Cell:
     @cached_property
     def merges_values(self) -> bool:
         """Whether two values that the database tells apart can be one value here."""
-        trimmed = self.unpad and not self.column.padded
+        trimmed = self.unpad and self.kind is Kind.TEXT and not self.column.padded
         return (
             self.respelled or trimmed or self.kind is Kind.DYNAMIC or (self.kind, self.form) == (Kind.TEXT, Form.UUID)
         )
@@ -82,7 +82,7 @@ class Chain:
 
 class Dialect:
     hashes: ClassVar[bool] = False  # it implements `text`, `float_digits` and `hash`, so it can prove in place
-    concatenates: ClassVar[bool] = False  # it implements `concatenated` and `chained`
+    packs: ClassVar[bool] = False  # it implements `packed` and `chained`
     filters: ClassVar[bool] = True  # it understands our predicates on keys and watermarks
     grammar: ClassVar[str | None] = None  # sqlglot's name for it
     quote_mark: ClassVar[str] = '"'
@@ -120,12 +120,15 @@ class Dialect:
     def native_hash(self, cells: Sequence[Cell]) -> str:
         raise NotImplementedError
 
-    def concatenated(self, line: str) -> str:
-        """An aggregate of each row's text followed by a semicolon, up to 8 MB in all."""
+    def packed(self, first: str, second: str) -> str:
+        """An aggregate of two integers a row, as eight big-endian bytes each, up to 4 MB in all."""
         raise NotImplementedError
 
     def chained(self, chain: Chain) -> str:
-        """A query for each bucket, its count, and the hash of its rows' encodings, `concatenated` in key order."""
+        """A query for each `bucket`, its count `n`, and as `total` the first 60 bits of a SHA-256.
+
+        That is of its rows' encodings in key order, each followed by a semicolon.
+        """
         raise NotImplementedError
 
     # Spellings that most engines share.
@@ -195,6 +198,9 @@ class Dialect:
         constants = (", ".join(dict.fromkeys(values)) for values in zip(*rows, strict=True))
         return " and ".join(f"{column} in ({listed})" for column, listed in zip(columns, constants, strict=True))
 
+    def among_integers(self, column: str, listed: str) -> str:
+        return f"{column} in ({listed})"
+
     def key_literal(self, cell: Cell, text: str) -> str | None:
         """A constant that the bare column equals wherever the cell has this text, so that an index can be used."""
         kind = cell.kind
@@ -235,6 +241,13 @@ class Dialect:
             return f"case when {self.byte_length(digits)} = 32 then {self._dashed(digits)} else {otherwise} end"
         return text
 
+    def is_respelled(self, cell: Cell) -> str:
+        """True at least wherever `wire` changes the text of a cell that `merges_values`."""
+        text = self.own_text(cell)
+        tests = [f"{text} like '% '"] * cell.unpad
+        tests += [f"{self.byte_length(text)} = 32", f"{text} <> lower({text})"] * (cell.form is Form.UUID)
+        return " or ".join(tests)
+
     def _dashed(self, digits: str) -> str:
         groups = [f"substr({digits}, {start}, {size})" for start, size in ((1, 8), (9, 4), (13, 4), (17, 4), (21, 12))]
         return self.concat(*[part for group in groups for part in ("'-'", group)][1:])
@@ -251,13 +264,14 @@ class Dialect:
         return self.encode_texts([(self.wire(cell), cell.free_text) for cell in cells])
 
     def encode_texts(self, texts: Sequence[tuple[str, bool]]) -> str:
+        """Only free text can be empty or hold a comma, so it has its length before it."""
         parts = []
         for text, free in texts:
-            if free:
-                parts += [self.join_number(f"coalesce({self.byte_length(text)}, -1)"), f"coalesce({text}, '')"]
-            else:
-                parts.append(f"coalesce({text}, 'N')")
+            parts += self.with_length(text) if free else [f"coalesce({text}, '')"]
         return self.join(parts)
+
+    def with_length(self, text: str) -> list[str]:
+        return [self.join_number(f"coalesce({self.byte_length(text)}, -1)"), f"coalesce({text}, '')"]
 
     def own_text(self, cell: Cell) -> str:
         """The value as it stands in its own column, whatever its partner."""

@@ -20,8 +20,12 @@ _SAMPLE_TYPES = {
 }
 
 
+def _first_bits(digest: str) -> str:
+    return f"cast(conv(left({digest}, 15), 16, 10) as signed)"
+
+
 class MySqlSql(Dialect):
-    hashes = concatenates = sends_bytes = True
+    hashes = packs = sends_bytes = True
     grammar = "mysql"
     quote_mark = "`"
     max_arguments = 10_000
@@ -58,20 +62,22 @@ class MySqlSql(Dialect):
         return f"case when {shortest} then {six} else {self.concat(self.literal(INEXACT), widened)} end"
 
     def hash(self, text: str) -> str:
-        return f"cast(conv(left(md5({text}), 15), 16, 10) as signed)"
+        return _first_bits(f"md5({text})")
 
     def join_number(self, sql: str) -> str:
         return sql
 
-    def concatenated(self, line: str) -> str:
-        return f"concat(group_concat({line} separator ';'), ';')"
+    def packed(self, first: str, second: str) -> str:
+        digits = (f"lpad(hex(cast({sql} as signed)), 16, '0')" for sql in (first, second))
+        return f"group_concat(unhex({self.concat(*digits)}) separator '')"
 
     def chained(self, chain: Chain) -> str:
         # A long row is cut, to stay within the aggregate's limit. It loses its semicolon, and is cut at another
         # length on each side, so its bucket is left to the diff.
         row = f"cast(coalesce({self.concat(chain.row, self.literal(';'))}, {int(chain.is_source)}) as binary)"
-        total = self.hash(f"group_concat(left({row}, {4000 + chain.is_source}) order by {chain.key} separator '')")
-        return f"select {self.divide(chain.key, chain.width)}, count(*), {total}{chain.tail()} {self.group_by('1')}"
+        lines = f"group_concat(left({row}, {4000 + chain.is_source}) order by {chain.key} separator '')"
+        bucket, total = self.divide(chain.key, chain.width), _first_bits(f"sha2({lines}, 256)")
+        return f"select {bucket} as bucket, count(*) as n, {total} as total{chain.tail()} {self.group_by('1')}"
 
     def sample(self, column: Column, text: str) -> str | None:
         if column.kind is Kind.BINARY:
@@ -100,6 +106,9 @@ class MySqlSql(Dialect):
 
     def group_by(self, sql: str) -> str:
         return f"group by {sql} order by null"
+
+    def once(self, select: str) -> str:
+        return f"{select} limit {2**64 - 1}"
 
     def groupable(self, text: str) -> str:
         return f"unhex(md5({text}))"  # grouping ignores trailing spaces, and all but the start of long text

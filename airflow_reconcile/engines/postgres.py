@@ -1,18 +1,31 @@
 """PostgreSQL 13 and later, through psycopg 3."""
 
+from __future__ import annotations
+
+import selectors
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, FEW_GROUPS, MONEY, PostgresSql
-from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Diagnosis, Session
+from airflow_reconcile.engines.session import (
+    APPLICATION_NAME,
+    BATCH_BYTES,
+    CONNECT_TIMEOUT,
+    Diagnosis,
+    Session,
+    arrow_schema,
+)
 from airflow_reconcile.model.errors import Category, Family, Refusal
 from airflow_reconcile.model.schema import Column, Kind, Schema
 from airflow_reconcile.model.table import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _KINDS = {
     name: kind
@@ -135,28 +148,55 @@ class Postgres(Session):
         return connection
 
     @contextmanager
-    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
-        """Settings are local to a transaction, so that a connection pooler can neither lose nor leak them."""
-        import psycopg
-        from psycopg.rows import tuple_row
-
+    def _transaction(self, connection: Any, sql: str) -> Iterator[None]:
+        """Settings are local to it, so that a connection pooler can neither lose nor leak them."""
         settings = session_settings(self.timeout) | {"cursor_tuple_fraction": 1, "row_security": self._row_security}
-        if sql.endswith(FEW_GROUPS):  # or it expects a group for each row, and sorts whole rows
+        if FEW_GROUPS in sql:  # or it expects a group for each row, and sorts whole rows
             settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": "32MB"}
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
         connection.execute(
             "begin read only; " + "".join(f"set local {name} = '{value}'; " for name, value in settings.items())
         )
+        yield
+        connection.execute("rollback")
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str, streaming: bool) -> Iterator[Any]:
+        import psycopg
+        from psycopg.rows import tuple_row
+
         cursor = (
             psycopg.ServerCursor(connection, "rows", row_factory=tuple_row)
             if streaming
             else psycopg.Cursor(connection, row_factory=tuple_row)
         )
-        with cursor:
+        with self._transaction(connection, sql), cursor:
             cursor.execute(sql.encode())
             yield cursor
-        connection.execute("rollback")
+
+    def packed_row(self, sql: str) -> tuple[Any, ...]:
+        with self.connection() as connection, self._transaction(connection, sql):  # text would double the bytes
+            return self.metered([tuple(connection.execute(sql.encode(), binary=True).fetchone())])[0]
+
+    def batches(self, sql: str, types: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """COPY makes no Python object of each cell, and unlike a cursor it may use parallel workers.
+
+        Every value is quoted, so that only NULL is empty, and no first value passes for a byte order mark.
+        """
+        import pyarrow as pa
+        from pyarrow import csv
+
+        schema = arrow_schema(types)
+        parsing = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+        converting = csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
+        )
+        with self.connection() as connection, self._transaction(connection, sql):
+            for lines in _copied_lines(connection, f"copy ({sql}\n) to stdout (format csv, force_quote *)"):
+                self.raise_if_cancelled()
+                reading = csv.ReadOptions(use_threads=False, block_size=len(lines) + 1, column_names=schema.names)
+                yield from csv.read_csv(pa.py_buffer(lines), reading, parsing, converting).to_batches()
 
     def kill(self, connection: Any) -> None:
         connection.cancel_safe(timeout=5)
@@ -223,6 +263,35 @@ class Postgres(Session):
             "and relkind in ('r', 'p', 'f') and not relispartition order by 1"
         )
         return [name for (name,) in rows]
+
+
+def _copied_lines(connection: Any, statement: str) -> Iterator[bytearray]:
+    """Whole rows, a batch at a time, straight from libpq: psycopg's own reader takes five times as long for each."""
+    import psycopg
+
+    wire, lines = connection.pgconn, bytearray()
+    readable = selectors.PollSelector()
+    readable.register(wire.socket, selectors.EVENT_READ)
+    result = wire.exec_(statement.encode())
+    while result.status == psycopg.pq.ExecStatus.COPY_OUT:
+        size, line = wire.get_copy_data(1)
+        while size > 0 and len(lines) < BATCH_BYTES:
+            lines += line
+            size, line = wire.get_copy_data(1)
+        if size > 0:
+            yield lines
+            lines = bytearray(line)
+        elif size == 0:
+            readable.select()
+            wire.consume_input()
+        else:
+            result = wire.get_result()
+    while wire.get_result():
+        pass
+    if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+        raise psycopg.errors.error_from_result(result)
+    if lines:
+        yield lines
 
 
 def _column(name: str, modifier: int, spelled: str, base: str, sort: str, category: str) -> Column:

@@ -19,7 +19,7 @@ _TYPES = {
 
 
 class PostgresSql(Dialect):
-    hashes = concatenates = True
+    hashes = packs = True
     grammar = "postgres"
     text_type = "text"
 
@@ -84,8 +84,23 @@ class PostgresSql(Dialect):
     def join_number(self, sql: str) -> str:
         return sql
 
-    def concatenated(self, line: str) -> str:
-        return f"string_agg({line}, ';') || ';'"
+    def encode(self, cells: Sequence[Cell]) -> str:
+        """Given a number or a date, `concat_ws` spells it faster than a cast does, but would skip a NULL."""
+        typed = [cell for cell in cells if not cell.free_text]
+        if len(cells) == 1 or not typed:
+            return super().encode(cells)
+        parts = []
+        for cell in cells:
+            text = self.wire(cell)
+            parts += self.with_length(text) if cell.free_text else [text.removesuffix("::text")]
+        filled = " and ".join(f"{cell.sql} is not null" for cell in typed)
+        return f"case when {filled} then {self.join(parts)} else {super().encode(cells)} end"
+
+    def packed(self, first: str, second: str) -> str:
+        return f"string_agg(int8send(({first})::bigint) || int8send(({second})::bigint), '')"
+
+    def _chain_hash(self, lines: str) -> str:
+        return f"('x' || encode(sha256(convert_to({lines} || ';', 'UTF8')), 'hex'))::bit(60)::bigint"
 
     def chained(self, chain: Chain) -> str:
         """An index scan for each planned bucket, since grouping sorts the rows' text. Newer keys are grouped."""
@@ -94,12 +109,13 @@ class PostgresSql(Dialect):
         first = f"{bucket} * {width} - case when {bucket} > 0 then 0 else {width - 1} end"
         last = f"{bucket} * {width} + case when {bucket} < 0 then 0 else {width - 1} end"
         lines = f"select {chain.row} as line{chain.tail(f'{key} between {first} and {last}')} order by {key}"
-        hashed = f"select count(*) as n, {self.hash(self.concatenated('line'))} as total from ({lines}) lines"
+        total = self._chain_hash("string_agg(line, ';')")
+        hashed = f"select count(*) as n, {total} as total from ({lines}) lines"
         ends = f"{self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}"
-        newer = self.hash(f"string_agg({chain.row}, ';' order by {key}) || ';'")
+        newer = self._chain_hash(f"string_agg({chain.row}, ';' order by {key})")
         beyond = chain.tail(f"({key} < {low} or {key} > {high})")
         return (
-            f"select {bucket}, hashed.n, total from generate_series({ends}) reconcile_series(n), "
+            f"select {bucket} as bucket, hashed.n, total from generate_series({ends}) reconcile_series(n), "
             f"lateral ({hashed}) hashed where hashed.n > 0 "
             f"union all select {self.divide(key, width)}, count(*), {newer}{beyond} group by 1"
         )
@@ -127,6 +143,9 @@ class PostgresSql(Dialect):
     def once(self, select: str) -> str:
         return f"{select} offset 0"
 
+    def among_integers(self, column: str, listed: str) -> str:
+        return f"{column} = any('{{{listed}}}'::bigint[])"  # one constant is parsed faster than thousands
+
     def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         if len(columns) == 1:
             return super().row_in(columns, rows)
@@ -141,6 +160,8 @@ class PostgresSql(Dialect):
             f"coalesce({self._value_hash(cell, _seed(index, 'value'))}, {_seed(index, 'null')})"
             for index, cell in enumerate(cells)
         ]
+        if len(parts) == 1:
+            return parts[0]
         while len(parts) > 1:  # a balanced tree, for wide tables
             parts = [f"({' # '.join(parts[start : start + 8])})" for start in range(0, len(parts), 8)]
         return f"hashint4extended(1, {parts[0]})"

@@ -39,7 +39,7 @@ def passes(session: Session, columns: Iterable[Column]) -> bool:
     exact = [(text, sql, kind is Kind.TEXT) for kind, text, sql in samples if kind not in FLOATS | {Kind.JSON}]
     null = dialect.cast_text("null")
     encoded = dialect.encode_texts([*((sql, free) for _, sql, free in exact), (null, False), (null, True)])
-    expected = ",".join([*(f"{len(text.encode())},{text}" if free else text for text, _, free in exact), "N,-1,"])
+    expected = ",".join([*(f"{len(text.encode())},{text}" if free else text for text, _, free in exact), ",-1,"])
     digest = dialect.hash(encoded)
     twice = f"(select {dialect.total('h')} from (select {digest} as h union all select {digest}) hashes)"
     try:

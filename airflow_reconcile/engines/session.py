@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 APPLICATION_NAME = "airflow-reconcile"
 CONNECT_TIMEOUT = 20
 MAX_CELL_BYTES = 128 * 2**20
-_BATCH_BYTES = 2 * 2**20
+BATCH_BYTES = 2 * 2**20
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`((?:[^`]|``)+)`(?=\.|$)|\[([^]]+)\](?=\.|$)|([^.]+)')
 
 
@@ -138,12 +138,14 @@ class Session:
         """A result whose columns are all "varchar", "bigint" or "blob"."""
         import pyarrow as pa
 
-        arrow_types = [{"bigint": pa.int64(), "blob": pa.binary()}.get(name, pa.string()) for name in types]
+        schema = arrow_schema(types)
         for chunk in self.chunks(sql):
-            arrays = [
-                pa.array(values, kind) for values, kind in zip(zip(*chunk, strict=True), arrow_types, strict=True)
-            ]
-            yield pa.record_batch(arrays, names=[f"r{index}" for index in range(len(arrays))])
+            columns = zip(zip(*chunk, strict=True), schema.types, strict=True)
+            yield pa.record_batch([pa.array(values, kind) for values, kind in columns], schema)
+
+    def packed_row(self, sql: str) -> tuple[Any, ...]:
+        """The one row of a query with the dialect's `packed`."""
+        return self.rows(sql)[0]
 
     def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
         """The column, the reader and the cure, wherever timestamps are read more coarsely than they are stored."""
@@ -175,9 +177,13 @@ class Session:
 
     def _result(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         with self.connection() as connection, self.cursor(connection, sql, False) as cursor:
-            rows = [tuple(row) for row in cursor.fetchall()]
-            self.usage.update(rows=len(rows), bytes=sum(len(str(value)) for row in rows for value in row))
+            rows = self.metered([tuple(row) for row in cursor.fetchall()])
             return [column[0] for column in cursor.description or ()], rows
+
+    def metered(self, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+        size = sum(len(value if isinstance(value, bytes) else str(value)) for row in rows for value in row)
+        self.usage.update(rows=len(rows), bytes=size)
+        return rows
 
     def chunks(self, sql: str) -> Iterator[Sequence[Sequence[Any]]]:
         """The result's rows, about the same number of bytes at a time."""
@@ -188,7 +194,7 @@ class Session:
                 self.raise_if_cancelled()
                 sample = chunk[:: max(1, len(chunk) // 16)]
                 weight = sum(len(v) + 16 if isinstance(v, str | bytes) else 16 for row in sample for v in row)
-                size = max(1, min(size * 64, 50_000, _BATCH_BYTES * len(sample) // weight))
+                size = max(1, min(size * 64, 50_000, BATCH_BYTES * len(sample) // weight))
 
     def fetch(self, sql: str, types: Sequence[str], into: str | None = None) -> str:
         """Copies a result to a workspace table with columns r0, r1, ..."""
@@ -203,7 +209,7 @@ class Session:
                     self._refuse_huge_cells(batch)
                     self.usage.update(rows=batch.num_rows, bytes=batch.nbytes)
                     waiting.append(batch)
-                    if sum(each.nbytes for each in waiting) > _BATCH_BYTES:  # an insert has a fixed cost
+                    if sum(each.nbytes for each in waiting) > BATCH_BYTES:  # an insert has a fixed cost
                         self.workspace.append(table, *waiting)
                         waiting.clear()
                 if waiting:
@@ -317,6 +323,13 @@ def split_name(name: str) -> list[str]:
         double.replace('""', '"') or back.replace("``", "`") or square or bare
         for double, back, square, bare in _NAME_PART.findall(name)
     ] or [name]
+
+
+def arrow_schema(types: Sequence[str]) -> pa.Schema:
+    import pyarrow as pa
+
+    known = {"varchar": pa.string(), "bigint": pa.int64(), "blob": pa.binary()}
+    return pa.schema([(f"r{index}", known[name]) for index, name in enumerate(types)])
 
 
 def select_list(expressions: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,8 @@ class Workspace:
         self._functions: dict[object, str] = {}
         self._raised: ReconcileError | None = None
         self._cancelled = False
+        self._statements = 0
+        self._turn: AbstractContextManager[object] = nullcontext()  # a lock, once statements must take turns
 
     @property
     def folder(self) -> str:
@@ -120,21 +122,33 @@ class Workspace:
         import duckdb
 
         while True:
-            try:
-                return attempt()
-            except duckdb.Error as error:
-                if "Out of Memory" not in str(error) or "offload" in str(error) or not self._make_room(cursor):
-                    raise
+            with self._turn, self._running() as is_alone:
+                try:
+                    return attempt()
+                except duckdb.Error as error:
+                    if "Out of Memory" not in str(error) or "offload" in str(error) or is_alone:
+                        raise
+                    self._make_room(cursor)
 
-    def _make_room(self, cursor: DuckDBPyConnection) -> bool:
+    @contextmanager
+    def _running(self) -> Iterator[bool]:
+        """Tells whether the statement has all the memory that it can be given."""
+        with self.lock:
+            self._statements += 1
+            is_alone = self._statements == 1 and not isinstance(self._turn, nullcontext)
+        try:
+            yield is_alone
+        finally:
+            with self.lock:
+                self._statements -= 1
+
+    def _make_room(self, cursor: DuckDBPyConnection) -> None:
         if not self._limit and self.budget < _CEILING:
             self.budget *= 2
             cursor.execute(f"set memory_limit = '{self.budget}B'")
-        elif cursor.execute("select current_setting('threads') > 1").fetchall()[0][0]:
+        elif isinstance(self._turn, nullcontext):
+            self._turn = threading.Lock()
             cursor.execute("set threads = 1")
-        else:
-            return False
-        return True
 
     def value(self, sql: str) -> Any:
         return self.rows(sql)[0][0]

@@ -9,7 +9,7 @@ from airflow_reconcile.lifecycle.errors import NotFound
 from airflow_reconcile.lifecycle.events import Event, Kind, announce
 from airflow_reconcile.model.run import Run, StepState
 from airflow_reconcile.model.status import UNFINISHED, Status
-from airflow_reconcile.store import decisions, issues, locks, mappings, runs, suspects
+from airflow_reconcile.store import decisions, locks, mappings, runs, suspects
 
 
 def load(db: Connection, run_id: str) -> Run:
@@ -25,7 +25,6 @@ def end(desk: Desk, db: Connection, run: Run, **ending: Any) -> list[Event]:
     decisions.record(db, run.id, "run", "ended", status=run.status, reason=run.reason, open_issues=run.open_issues)
     locks.release(db, run.id)
     _close_steps(db, run)
-    issues.drop_staged(db, run)
     if run.status not in UNFINISHED:  # a restart picks them up
         suspects.clear(db, run.id)
     if run.has_verdict:

@@ -15,7 +15,6 @@ Columns = Annotated[list[str], _FromJson]
 
 
 class IssueState(StrEnum):
-    STAGED = "staged"  # written ahead of a verdict, and seen by nobody until then
     OPEN = "open"
     IN_FLIGHT = "in_flight"  # the key kept changing; not an issue yet
     ACCEPTED = "accepted"

@@ -1,13 +1,16 @@
 """What a comparison is asked, and what it answers. Plans and proofs are JSON, so that they can wait in the store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from itertools import repeat
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 Role = Literal["source", "target"]
 ROLES: tuple[Role, Role] = ("source", "target")
+_Tuple = TypeVar("_Tuple", bound=tuple[Any, ...])
 
 
 class Record(BaseModel):
@@ -37,11 +40,17 @@ class Path(StrEnum):
 
 
 class Buckets(Record):
-    """A row's bucket is its key divided by `width`, or, without a width, a hash of its key modulo `count`."""
+    """A row's bucket is its key divided by `width`, or, without a width, a hash modulo `count`."""
 
     count: int
     low: int = 0  # the first bucket that had rows when the plan was made
     width: int | None = None
+    modulus: int | None = None  # of a sparse key, whose ranges fill unevenly: they then serve only as partitions
+    by_row: bool = False  # the hash is the row's, not the key's
+
+    @property
+    def are_ranges(self) -> bool:
+        return self.width is not None and self.modulus is None
 
 
 class Plan(Record):
@@ -58,7 +67,7 @@ class Plan(Record):
 
 class SideProof(Record):
     rows: int
-    fingerprint: str | None  # None on the direct path
+    fingerprint: str | None  # None on the direct path, and where a sample had already failed the proof
     seconds: float
     sql: str
 
@@ -70,7 +79,6 @@ class PartitionProof(Record):
     target: SideProof
     matches: bool
     mismatched_buckets: tuple[int | None, ...]  # None holds the NULL key
-    mismatched_rows: int  # how many rows those buckets hold, on the fuller side
     read_at: str
 
 
@@ -90,6 +98,11 @@ class Proof:
     def fingerprint(self, role: Role) -> str | None:
         parts = [side.fingerprint for side in self._sides(role)]
         return None if None in parts else str(sum(int(part or 0) for part in parts))
+
+    @property
+    def imbalance(self) -> int | None:
+        source, target = map(self.fingerprint, ROLES)
+        return None if source is None or target is None else int(source) - int(target)
 
     @property
     def seconds(self) -> float:
@@ -112,11 +125,17 @@ class Counts(Record):
     def differing_rows(self) -> int:
         return self.missing_in_target + self.missing_in_source + self.changed_rows
 
+    def plus(self, other: "Counts", sign: int = 1) -> "Counts":
+        return Counts(**{name: value + sign * getattr(other, name) for name, value in self})
+
 
 class Mismatch(StrEnum):
     MISSING_IN_TARGET = "missing_in_target"
     MISSING_IN_SOURCE = "missing_in_source"
     CHANGED = "changed"
+
+
+FINGERPRINT_MODULUS = 2**62
 
 
 class Difference(NamedTuple):
@@ -133,6 +152,18 @@ class Difference(NamedTuple):
     # Already masked. None past `diff_limit`, and with `evidence: keys`.
     cells: str | None
     copies: int  # 1, but for surplus copies of a keyless row
+    imbalance: int | None = None  # its hash in the source less that in the target, if the databases gave them
+
+
+def make_all(kind: type[_Tuple], rows: Iterable[tuple[Any, ...]]) -> list[_Tuple]:
+    """Named tuples from plain ones that have every field, in half the time that calling `kind` takes."""
+    return list(map(tuple.__new__, repeat(kind), rows))
+
+
+def balances(imbalances: Iterable[int | None], total: int | None) -> bool:
+    """Whether some differences are all that tells two sums of hashes apart, as when they were read."""
+    known = list(imbalances)
+    return total is not None and None not in known and (sum(filter(None, known)) - total) % FINGERPRINT_MODULUS == 0
 
 
 MASKED = "\N{BULLET}" * 6

@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
-from airflow_reconcile.model.results import Counts, Difference, Mismatch
+from airflow_reconcile.model.results import Counts, Difference, Mismatch, make_all
 
 # A suspect's fate. The last three are also the states of the issue that it leaves.
 PENDING, AGREED, OPEN, IN_FLIGHT, ACCEPTED = "pending", "agreed", "open", "in_flight", "accepted"
@@ -45,6 +46,10 @@ class Suspect(NamedTuple):
 
     def ends(self, fate: str) -> "Suspect":
         return Suspect(self.row, fate, self.in_window, self.seen, self.prior)
+
+
+def all_ending(suspects: Iterable[Suspect], fate: str) -> list[Suspect]:
+    return make_all(Suspect, [(row, fate, in_window, seen, prior) for row, _, in_window, seen, prior in suspects])
 
 
 def known_suspect(row: Difference, prior: Prior, in_window: bool) -> Suspect:
@@ -119,7 +124,7 @@ class Tally:
         self._rows: Counter[tuple[str, str, int]] = Counter()
 
     def add(self, rows: Iterable[Difference]) -> None:
-        self._rows.update((row.kind, row.columns, row.copies) for row in rows)
+        self._rows.update(map(attrgetter("kind", "columns", "copies"), rows))
 
     @property
     def columns(self) -> Counter[str]:
@@ -139,7 +144,3 @@ class Tally:
             changed_rows=kinds[Mismatch.CHANGED],
             changed_cells=self.columns.total(),
         )
-
-
-def add_counts(first: Counts, second: Counts, sign: int = 1) -> Counts:
-    return Counts(**{name: value + sign * getattr(second, name) for name, value in first})

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from airflow_reconcile.model.cards import PriorIssues, SchemaCard
 from airflow_reconcile.model.results import Counts
 from airflow_reconcile.model.status import Overlay, Status
-from airflow_reconcile.model.suspects import ACCEPTED, AGREED, IN_FLIGHT, OPEN, Suspect, Tally
+from airflow_reconcile.model.suspects import ACCEPTED, AGREED, IN_FLIGHT, OPEN, Prior, Suspect, Tally
 
 
 @dataclass
@@ -21,9 +21,15 @@ class Findings:
     evidence: list[Suspect] = field(default_factory=list)
 
     def add(self, suspects: Sequence[Suspect]) -> None:
-        self.fates.update((suspect.fate, suspect.prior and suspect.prior.state) for suspect in suspects)
+        self.fates.update([(fate, prior and prior.state) for _, fate, _, _, prior in suspects])
         differing = [suspect for suspect in suspects if suspect.fate != AGREED]
-        self.tally.add(suspect.row for suspect in differing if suspect.fate == OPEN and not _is_old_news(suspect))
+        self.tally.add(
+            [
+                row
+                for row, fate, in_window, _, prior in differing
+                if fate == OPEN and (in_window or not _was_open(prior))
+            ]
+        )
         candidates = self.evidence + differing
         with_cells = [suspect for suspect in candidates if suspect.row.cells]
         with_cells.sort(key=lambda suspect: suspect.fate != OPEN)
@@ -55,9 +61,9 @@ class Findings:
         return PriorIssues(rechecked=resolved + failing, resolved=resolved, still_failing=failing)
 
 
-def _is_old_news(suspect: Suspect) -> bool:
-    """An issue that was open already, and lies outside this run's window."""
-    return not suspect.in_window and suspect.prior is not None and suspect.prior.state == OPEN
+def _was_open(prior: Prior | None) -> bool:
+    """Outside this run's window, such an issue is old news."""
+    return prior is not None and prior.state == OPEN
 
 
 def failure(counts: Counts, by_key: bool) -> Status | None:

@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from airflow_reconcile.store import tables
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "reconcile_version"
 _WRITER_LOCK = 0x7265636F6E63696C
+_ROWS_PER_INSERT = 100
 _BUSY_SECONDS = 300  # longer than the verdict on a million issues takes
 
 
@@ -171,14 +173,30 @@ def _upsert_statement(dialect: str, table: Table, names: tuple[str, ...]) -> Any
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
 
 
-def bulk_insert(db: Connection, table: Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
-    """Hands text and numbers straight to the driver, which is several times faster than binding through SQLAlchemy."""
-    target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, columns))})"
+def bulk_insert(
+    db: Connection, table: Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]], shared: Mapping[str, Any]
+) -> None:
+    """Hands text and numbers straight to the driver, which is several times faster than binding through SQLAlchemy.
+
+    `shared` holds the values that are the same in every row.
+    """
+    target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, [*shared, *columns]))})"
+    binders = (table.c[name].type.dialect_impl(db.dialect).bind_processor(db.dialect) for name in shared)
+    head = tuple(bind(value) if bind else value for bind, value in zip(binders, shared.values(), strict=True))
     cursor: Any = db.connection.cursor()
     if db.dialect.name == "sqlite":
-        cursor.executemany(f"insert into {target} values ({', '.join('?' * len(columns))})", rows)
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            some = rows[start : start + _ROWS_PER_INSERT]
+            marks = _sqlite_marks(len(head), len(columns), len(some))
+            cursor.execute(f"insert into {target} values {marks}", (*head, *chain.from_iterable(some)))
     else:
         with cursor.copy(f"copy {target} from stdin") as copy:
             for row in rows:
-                copy.write_row(row)
+                copy.write_row(head + row)
     cursor.close()
+
+
+def _sqlite_marks(shared: int, own: int, rows: int) -> str:
+    """A numbered mark is bound once, however many rows use it. Each bare one takes the next free number."""
+    marks = [*(f"?{place + 1}" for place in range(shared)), *"?" * own]
+    return ", ".join([f"({', '.join(marks)})"] * rows)

@@ -20,10 +20,10 @@ def reader(db: Connection, run_id: str) -> Callable[[Row[Any]], Evidence]:
 
 def save(db: Connection, run_id: str, suspects: Iterable[Suspect]) -> None:
     rows = [
-        (run_id, seq, row.key, row.kind, str(fate), row.columns, row.cells, row.copies)
+        (seq, row.key, row.kind, str(fate), row.columns, row.cells, row.copies)
         for seq, (row, fate, *_) in enumerate(suspects, start=1)
     ]
-    bulk_insert(db, evidence, evidence.c.keys(), rows)
+    bulk_insert(db, evidence, evidence.c.keys()[1:], rows, {"run_id": run_id})
 
 
 def read(db: Connection, run_id: str, after: int = 0, limit: int = 200) -> list[Evidence]:

@@ -1,10 +1,10 @@
-"""Issues by key. A run stages its new ones in batches, and its verdict activates them."""
+"""Issues by key. Only a verdict, an acceptance or its expiry changes them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, case, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, func, select, update
 
 from airflow_reconcile.model.issues import STANDING, Issue, IssueState
 from airflow_reconcile.model.run import Run
@@ -59,11 +59,11 @@ def reopen_expired(db: Connection, run: Run, now: datetime) -> None:
         recount(db, run.mapping, run.scope)
 
 
-def stage(db: Connection, run: Run, suspects: Iterable[Suspect]) -> None:
+def add(db: Connection, run: Run, suspects: Iterable[Suspect], now: datetime) -> None:
     """Keys in flight are told from issues by `unmoved_runs`, which is 0 for an issue."""
-    columns = ("mapping", "scope", "state", "opened_run_id", "key", *_READING)
-    head = (run.mapping, run.scope, IssueState.STAGED.value, run.id)
-    bulk_insert(db, issues, columns, [(*head, suspect.row.key, *_reading(suspect)) for suspect in suspects])
+    shared = {"mapping": run.mapping, "scope": run.scope, "opened_run_id": run.id, "opened_at": now}
+    rows = [(suspect.row.key, suspect.fate, *_reading(suspect)) for suspect in suspects]
+    bulk_insert(db, issues, ("key", "state", *_READING), rows, shared)
 
 
 def _reading(suspect: Suspect) -> tuple[Any, ...]:
@@ -71,23 +71,15 @@ def _reading(suspect: Suspect) -> tuple[Any, ...]:
     return row.kind, row.columns, row.source_digest, row.target_digest, suspect.unmoved_runs
 
 
-def _staged(run: Run) -> ColumnElement[bool]:
-    return and_(_in_scope(run.mapping, run.scope, IssueState.STAGED), _issue.opened_run_id == run.id)
-
-
-def drop_staged(db: Connection, run: Run) -> None:
-    db.execute(delete(issues).where(_staged(run)))
-
-
-def activate(db: Connection, run: Run, now: datetime) -> None:
+def mark_recurring(db: Connection, run: Run) -> None:
+    """Those of the run's issues whose key had one before, which was resolved."""
     before = issues.alias("before")
     resolved = select(before.c.key).where(
         before.c.mapping == run.mapping, before.c.state == IssueState.RESOLVED, before.c.scope == run.scope
     )
     if db.scalar(select(resolved.exists())):
-        db.execute(update(issues).where(_staged(run), _issue.key.in_(resolved)).values(recurring=True))
-    state = case((_issue.unmoved_runs > 0, IssueState.IN_FLIGHT.value), else_=IssueState.OPEN.value)
-    db.execute(update(issues).where(_staged(run)).values(state=state, opened_at=now))
+        own = _in_scope(run.mapping, run.scope, *STANDING), _issue.opened_run_id == run.id
+        db.execute(update(issues).where(*own, _issue.key.in_(resolved)).values(recurring=True))
 
 
 def _batches(ids: Sequence[int]) -> Iterator[ColumnElement[bool]]:

@@ -3,7 +3,7 @@
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, delete, select
 
-from airflow_reconcile.model.results import Difference
+from airflow_reconcile.model.results import Difference, make_all
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.suspects import Prior, Suspect
 from airflow_reconcile.store.database import upsert
@@ -19,9 +19,8 @@ def read(db: Connection, run_id: str, chunk: int) -> list[Suspect]:
     if not (columns := from_json(db.execute(query).scalar_one())):
         return []
     *row, fates, in_window, seen, priors = columns
-    return list(
-        map(Suspect, map(Difference, *row), fates, in_window, seen, [prior and Prior(*prior) for prior in priors])
-    )
+    rows, priors = make_all(Difference, zip(*row, strict=True)), [prior and Prior(*prior) for prior in priors]
+    return make_all(Suspect, zip(rows, fates, in_window, seen, priors, strict=True))
 
 
 def save(db: Connection, run_id: str, chunk: int, members: list[Suspect]) -> None:

@@ -196,7 +196,7 @@ issues = Table(
     Column("id", Serial, primary_key=True),
     _required("mapping", Text),
     _required("scope", Text),
-    _required("state", Text),  # a model.issues.IssueState; never show "staged"
+    _required("state", Text),  # a model.issues.IssueState
     _required("key", Text),
     _required("kind", Text),
     _required("columns", Text),

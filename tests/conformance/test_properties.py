@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from airflow_reconcile.comparison import buckets
+from airflow_reconcile.comparison import buckets, diff, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines import self_check
 from airflow_reconcile.model.results import Path
@@ -14,38 +14,49 @@ from tests.support.comparing import listed, mapping_of
 from tests.support.random_tables import random_trial
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", 4)))
-ENGINES = ["postgres", "mysql", "duckdb", "sqlite"]
+SERVERS = ["postgres", "mysql"]
+ENGINES = [*SERVERS, "duckdb", "sqlite"]
 
 pytestmark = pytest.mark.slow
 
 
-def agrees_with_oracle(new_database, engines, seed):
+def agrees_with_oracle(new_database, engines, seed, numbered=False):
     random = Random(f"{engines} {seed}")
-    trial = random_trial(random, engines)
+    trial = random_trial(random, engines, numbered)
     databases = [new_database(engine) for engine in engines]
     for side, database in enumerate(databases):
-        database.run(*trial.statements(side))
+        database.run(*trial.statements(side), *[f"analyze {'table' * (database.engine == 'mysql')} t"] * numbered)
     counts, cells = trial.expected()
     described = f"{trial.key_width} key columns of {[(a.ddl, b.ddl) for a, b in zip(*trial.types, strict=True)]}"
     with Comparison(mapping_of(*databases, key=trial.key, partitions=random.choice([None, 3]))) as comparison:
         plan = comparison.plan()
-        diff = comparison.diff(plan, comparison.prove(plan))
-        differences = listed(diff)
-        assert (diff.counts.model_dump(), diff.column_counts) == (counts, cells), (described, differences[:3])
+        found = comparison.diff(plan, comparison.prove(plan))
+        differences = listed(found)
+        assert (found.counts.model_dump(), found.column_counts) == (counts, cells), (described, differences[:3])
         if trial.key_width:
             assert listed(comparison.recheck(each.key for each in differences)) == differences, described
+        if numbered and differences and all(engine in SERVERS for engine in engines):
+            assert comparison.are_unchanged(differences), described
     return plan
 
 
 @pytest.fixture(autouse=True)
 def small_buckets(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 4)
+    monkeypatch.setattr(proof, "SAMPLED_FROM", 2)
+    monkeypatch.setattr(diff, "KEYS_PER_JOIN", 9)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("engines", itertools.product(ENGINES, repeat=2), ids="-".join)
 def test_every_pair(new_database, engines, seed):
     assert not agrees_with_oracle(new_database, engines, seed).self_check_failed
+
+
+@pytest.mark.parametrize("seed", range(2 * len(SEEDS)))
+@pytest.mark.parametrize("engines", [*itertools.product(SERVERS, repeat=2), ("duckdb", "duckdb")], ids="-".join)
+def test_tables_in_key_order(new_database, engines, seed):
+    agrees_with_oracle(new_database, engines, seed, numbered=True)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

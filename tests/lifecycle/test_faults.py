@@ -13,7 +13,6 @@ from airflow_reconcile.lifecycle import control
 from airflow_reconcile.lifecycle.context import Context
 from airflow_reconcile.lifecycle.driver import advance
 from airflow_reconcile.lifecycle.turns import run_in_turns
-from airflow_reconcile.model.issues import IssueState
 from airflow_reconcile.model.run import Phase, Request
 from airflow_reconcile.store import locks, runs
 from airflow_reconcile.store.database import Store
@@ -109,7 +108,7 @@ def test_a_full_store_gives_no_verdict_and_a_restart_does(bench):
     bench.store.close()
 
     assert (ended.status, ended.reason, bench.watermark) == ("system_error", "storage", None)
-    assert bench.keys() == bench.keys(IssueState.STAGED) == []
+    assert bench.keys() == []
     assert resume(bench, control.restart(bench.desk, run.id, "ada"), mapping).open_issues == len(bench.keys()) == 3000
 
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from airflow_reconcile import Table, TableMapping, compare
+from airflow_reconcile.comparison.side import Side
 from airflow_reconcile.lifecycle.accepting import accept
 from airflow_reconcile.lifecycle.errors import NotFound
 from airflow_reconcile.model.errors import Refusal
@@ -123,6 +124,27 @@ def test_keyless_lag_resolves(bench):
     bench.damage(2)
 
     assert bench.shown(bench.mapping(key=[]), while_waiting=bench.replicate) == "Pass · Resolved on recheck"
+
+
+@pytest.mark.parametrize("key", [["id"], []])
+def test_damage_that_stands_is_rechecked_by_its_hashes_alone(bench, monkeypatch, key):
+    bench.damage(2, 3)
+
+    def forbid_reading_rows():
+        bench.put(1, 77, at=bench.ago(days=9))
+        monkeypatch.setattr(Side, "copied", None)
+
+    run = bench.run(bench.mapping(key=key), forbid_reading_rows)
+
+    assert (len(bench.waits), run.open_issues) == (1, 2 if key else 4)
+
+
+def test_keyless_damage_is_told_from_lag_beside_it(bench):
+    bench.damage(2, 3)
+
+    run = bench.run(bench.mapping(key=[]), lambda: bench.replicate("id = 2"))
+
+    assert (run.counts.missing_in_target, run.counts.missing_in_source, run.open_issues) == (1, 1, 2)
 
 
 def test_issues_past_the_limit_are_counted_and_never_forgotten(bench):

@@ -267,7 +267,9 @@ class Trial:
         return counts | missing | {"changed_rows": len(changed), "changed_cells": cells.total()}, dict(cells)
 
 
-def random_trial(random, engines):
+def random_trial(random, engines, numbered=False):
+    """A `numbered` table has a dense primary key, and is stored in its order."""
+
     def choices(family):
         """Pairs of types, of which at least one says what the values are."""
         ours, theirs = (TYPES[engine].get(family, []) for engine in engines)
@@ -279,7 +281,13 @@ def random_trial(random, engines):
     families += random.sample(usable, random.randint(1, min(8, len(usable))))
     types = tuple(zip(*(random.choice(choices(family)) for family in families), strict=True))
 
+    if numbered:
+        key_width, families = 1, ["serial", *families[key_width:]]
+        types = tuple((Type("bigint primary key", str), *side[-len(families) + 1 :]) for side in types)
+
     def value(place):
+        if families[place] == "serial":
+            return random.randrange(-60, 140)
         return None if random.random() < 0.08 else FAMILIES[families[place]](random)
 
     def row():
@@ -309,4 +317,6 @@ def random_trial(random, engines):
                 target[index] = (*target[index][:place], new, *target[index][place + 1 :])
     target = distinct(target)
     random.shuffle(target)
+    if numbered:
+        source, target = (sorted(rows, key=lambda row: row[0]) for rows in (source, target))
     return Trial(families, key_width, types, (source, target))

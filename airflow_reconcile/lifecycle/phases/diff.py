@@ -17,7 +17,6 @@ from airflow_reconcile.model.suspects import (
     Prior,
     Suspect,
     Tally,
-    add_counts,
     fixed_suspect,
     known_suspect,
     with_copies,
@@ -73,7 +72,7 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
     if found.keys_truncated:
         differences = found.counts.model_copy(update={"source_rows": 0, "target_rows": 0})
         columns = Counter(found.column_counts) - listed.columns
-        unlisted = {"unlisted": add_counts(differences, listed.counts, -1), "unlisted_columns": dict(columns)}
+        unlisted = {"unlisted": differences.plus(listed.counts, -1), "unlisted_columns": dict(columns)}
         card = card.model_copy(update=unlisted)
     _record(work, found, card)
 

@@ -75,6 +75,6 @@ def _record_plan(work: Work, db: Connection, choice: windows.Choice, plan: Plan)
         source_path=plan.source_path,
         target_path=plan.target_path,
         partitions=plan.partitions,
-        buckets=plan.buckets.count,
-        key_ranges=plan.buckets.width is not None,
+        buckets=plan.buckets.modulus or plan.buckets.count,
+        key_ranges=plan.buckets.are_ranges,
     )

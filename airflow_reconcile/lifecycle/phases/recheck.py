@@ -8,9 +8,19 @@ from airflow_reconcile.lifecycle.phases.diff import collect, position_now, read_
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
 from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
-from airflow_reconcile.model.results import ROLES, Difference, Mismatch
+from airflow_reconcile.model.results import ROLES, Difference, Mismatch, balances
 from airflow_reconcile.model.status import Status
-from airflow_reconcile.model.suspects import AGREED, IN_FLIGHT, OPEN, PENDING, Suspect, allow_lag, judge, judge_keyless
+from airflow_reconcile.model.suspects import (
+    AGREED,
+    IN_FLIGHT,
+    OPEN,
+    PENDING,
+    Suspect,
+    all_ending,
+    allow_lag,
+    judge,
+    judge_keyless,
+)
 from airflow_reconcile.model.windows import too_new
 from airflow_reconcile.readiness.positions import has_passed
 from airflow_reconcile.store import runs, suspects
@@ -74,7 +84,7 @@ def _read_round(work: Work, card: RecheckCard) -> None:
         work.keep(db, recheck=card.model_copy(update={"read_at": None}))
         chunks = suspects.chunks(db, work.run.id)
     last_round = card.rounds + 1 >= MAX_ROUNDS or not work.mapping.recheck.settle
-    keyless = None if earlier(work.cards.pairing).key else _WindowReading(work)
+    keyless = None if earlier(work.cards.pairing).key else _WindowReading(work, chunks)
     judge_all = keyless.judge_all if keyless else _by_key(work, last_round)
     fates = Counter[tuple[str, bool]]()
     for number in chunks:
@@ -98,8 +108,12 @@ def _read_round(work: Work, card: RecheckCard) -> None:
 
 def _by_key(work: Work, last_round: bool) -> Judge:
     def judge_all(pending: list[Suspect]) -> list[Suspect]:
-        readings = read_again(work.comparison, [suspect.row.key for suspect in pending])
-        judged = [judge(suspect, readings.get(suspect.row.key), last_round) for suspect in pending]
+        rows = [suspect.row for suspect in pending]
+        if work.comparison.are_unchanged(rows):
+            judged = all_ending(pending, OPEN)
+        else:
+            readings = read_again(work.comparison, [row.key for row in rows])
+            judged = [judge(suspect, readings.get(suspect.row.key), last_round) for suspect in pending]
         return _allow_for_loader(work, judged) if work.mapping.readiness.max_lag else judged
 
     return judge_all
@@ -123,11 +137,17 @@ def _allow_for_loader(work: Work, judged: list[Suspect]) -> list[Suspect]:
 class _WindowReading:
     """A keyless row cannot be looked up, so the whole window is read again."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, chunks: list[int]) -> None:
         plan = earlier(work.cards.plan)
-        diff = work.comparison.diff(plan, work.comparison.prove(plan))
-        self._truncated = diff.keys_truncated
-        self._rows: dict[str, Difference] = {row.key: row for row in rows_of(work, diff)}
+        proof = work.comparison.prove(plan)
+        with work.ctx.store.read() as db:
+            known = (suspect for number in chunks for suspect in suspects.read(db, work.run.id, number))
+            rows = [suspect.row for suspect in known if suspect.fate != AGREED]
+        self._truncated = False
+        if not balances((row.imbalance for row in rows), proof.imbalance):
+            diff = work.comparison.diff(plan, proof)
+            rows, self._truncated = list(rows_of(work, diff)), diff.keys_truncated
+        self._rows: dict[str, Difference] = {row.key: row for row in rows}
         self._unmet = set(self._rows)
 
     def judge_all(self, pending: list[Suspect]) -> list[Suspect]:

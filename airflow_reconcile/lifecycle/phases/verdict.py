@@ -10,18 +10,17 @@ from airflow_reconcile.model import verdict, windows
 from airflow_reconcile.model.cards import VerdictCard
 from airflow_reconcile.model.results import Counts, Window
 from airflow_reconcile.model.status import Status
-from airflow_reconcile.model.suspects import AGREED, add_counts
+from airflow_reconcile.model.suspects import AGREED
 from airflow_reconcile.model.verdict import Findings
 from airflow_reconcile.store import evidence, issues, mappings, runs, suspects
 
 
 def give_verdict(work: Work) -> None:
-    findings, altered_chunks = _stage(work)
     recheck, schemas = earlier(work.cards.recheck), earlier(work.cards.schemas)
-    counts = add_counts(add_counts(work.run.counts, findings.tally.counts), recheck.unlisted)
     too_few = _too_few_rows(work)
     with work.write() as db:
-        _activate_issues(work, db, altered_chunks)
+        findings = _update_issues(work, db)
+        counts = work.run.counts.plus(findings.tally.counts).plus(recheck.unlisted)
         evidence.save(db, work.run.id, findings.evidence)
         window_open = _move_scope(work, db, counts, findings)
         open_issues = issues.recount(db, work.run.mapping, work.run.scope)
@@ -45,24 +44,19 @@ def give_verdict(work: Work) -> None:
             mappings.save(db, work.run.mapping, last_proven_at=work.run.ended_at)
 
 
-def _stage(work: Work) -> tuple[Findings, list[int]]:
-    """Writes the new issues in batches, so that other runs get their turn at the store in between.
-
-    Also returns the chunks that alter prior issues.
-    """
-    with work.write() as db:
-        issues.drop_staged(db, work.run)
-        chunks = suspects.chunks(db, work.run.id)
-    findings, altered_chunks = Findings(work.mapping.diff_limit), []
-    for number in chunks:
-        with work.ctx.store.read() as db:
-            chunk = suspects.read(db, work.run.id, number)
+def _update_issues(work: Work, db: Connection) -> Findings:
+    run, now, findings = work.run, work.ctx.clock(), Findings(work.mapping.diff_limit)
+    if earlier(work.cards.window).supersedes:
+        issues.supersede(db, run, now)
+    for number in suspects.chunks(db, run.id):
+        chunk = suspects.read(db, run.id, number)
         findings.add(chunk)
-        if any(suspect.prior and suspect.alters_prior for suspect in chunk):
-            altered_chunks.append(number)
-        with work.write() as db:
-            issues.stage(db, work.run, (suspect for suspect in chunk if not suspect.prior))
-    return findings, altered_chunks
+        issues.add(db, run, [suspect for suspect in chunk if not suspect.prior], now)
+        altered = [suspect for suspect in chunk if suspect.prior and suspect.alters_prior]
+        issues.resolve(db, run, [earlier(suspect.prior).id for suspect in altered if suspect.fate == AGREED], now)
+        issues.refresh(db, run, [suspect for suspect in altered if suspect.fate != AGREED], now)
+    issues.mark_recurring(db, run)
+    return findings
 
 
 def _too_few_rows(work: Work) -> list[str]:
@@ -94,17 +88,6 @@ def _status(work: Work, findings: Findings, counts: Counts, open_issues: int) ->
     return verdict.failure(counts, _by_key(work)) or (
         Status.PASS_RESOLVED_LAG if recheck.resolved else Status.PASS_CLEAN
     )
-
-
-def _activate_issues(work: Work, db: Connection, altered_chunks: list[int]) -> None:
-    run, now = work.run, work.ctx.clock()
-    if earlier(work.cards.window).supersedes:
-        issues.supersede(db, run, now)
-    issues.activate(db, run, now)
-    for number in altered_chunks:
-        altered = [suspect for suspect in suspects.read(db, run.id, number) if suspect.alters_prior]
-        issues.resolve(db, run, [earlier(suspect.prior).id for suspect in altered if suspect.fate == AGREED], now)
-        issues.refresh(db, run, [suspect for suspect in altered if suspect.fate != AGREED], now)
 
 
 def _move_scope(work: Work, db: Connection, counts: Counts, findings: Findings) -> bool:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from airflow_reconcile.comparison.corrections import Corrections, read_keys
+from airflow_reconcile.comparison.diff import Joined
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.comparison.side import Selection, Side
@@ -63,11 +64,11 @@ class Workbench:
             raise _unwritable(f"it is on {engine}, not on PostgreSQL, MySQL, MariaDB, SQLite or DuckDB")
         return WRITERS[engine]
 
-    def corrections(self, keys: Iterable[str], delete_extra: bool, by_hook: bool) -> tuple[Diff, Corrections | None]:
+    def corrections(self, keys: Iterable[str], delete_extra: bool, by_hook: bool) -> tuple[Joined, Corrections | None]:
         """Reads the keys afresh on both sides."""
         writer = Writer if by_hook else self.writer_class
 
-        def read(sides: Sides) -> tuple[Diff, Corrections | None]:
+        def read(sides: Sides) -> tuple[Joined, Corrections | None]:
             diff = read_keys(sides, keys)
             return diff, Corrections.of(diff, writer, delete_extra) if diff.keys else None
 

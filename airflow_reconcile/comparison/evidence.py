@@ -1,0 +1,54 @@
+"""A differing row's cells as they are kept and shown: masked, and cut to a length."""
+
+import json
+import os
+from collections.abc import Sequence
+from itertools import compress, repeat
+from typing import Any
+
+from airflow_reconcile.comparison.layout import Pair
+from airflow_reconcile.engines.dialect import Cell
+from airflow_reconcile.model.results import MASKED, Mismatch
+from airflow_reconcile.model.schema import Kind
+
+MAX_CELL = 2000  # characters of a value that are kept as evidence
+_JSON = json.JSONEncoder(ensure_ascii=False)
+
+
+def cells(pairs: Sequence[Pair], kind: str, values: Sequence[Any]) -> str:
+    """`values` holds, for each pair, the two texts and whether they differ."""
+    shown = {}
+    flags = values[2::3] if kind == Mismatch.CHANGED else repeat(True)
+    for pair, ours, theirs in compress(zip(pairs, values[::3], values[1::3], strict=True), flags):
+        if pair.masked:
+            shown[pair.name] = [
+                MASKED if kind != Mismatch.MISSING_IN_SOURCE else None,
+                MASKED if kind != Mismatch.MISSING_IN_TARGET else None,
+            ]
+        else:
+            shown[pair.name] = _excerpts(_shown(pair.source, ours), _shown(pair.target, theirs))
+    return _JSON.encode(shown)
+
+
+def _shown(cell: Cell, text: str | None) -> str | None:
+    if text is not None and cell.kind is Kind.BOOLEAN:
+        return {"0": "false", "1": "true"}.get(text, text)
+    return f"{text}+00:00" if text and cell.kind is Kind.INSTANT and text[-1].isdigit() else text
+
+
+def _excerpts(ours: str | None, theirs: str | None) -> list[str | None]:
+    """Long values are cut down to the stretch in which they first differ."""
+    if max(len(ours or ""), len(theirs or "")) <= MAX_CELL:
+        return [ours, theirs]
+    shared = len(os.path.commonprefix([ours or "", theirs or ""]))  # noqa: RUF071 (these are not paths)
+    start = max(0, shared - MAX_CELL // 4)
+
+    def excerpt(text: str) -> str:
+        after = len(text) - start - MAX_CELL
+        return (
+            f"[{start:,} characters]\u2026" * (start > 0)
+            + text[start : start + MAX_CELL]
+            + f"\u2026[{after:,} characters]" * (after > 0)
+        )
+
+    return [None if text is None else excerpt(text) for text in (ours, theirs)]

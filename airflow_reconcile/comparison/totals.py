@@ -1,0 +1,78 @@
+"""Asks one side for the fingerprints of its buckets."""
+
+import struct
+import time
+from dataclasses import replace
+
+from airflow_reconcile.comparison import buckets
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.engines.dialect import Chain
+from airflow_reconcile.model.results import FINGERPRINT_MODULUS, Plan, SideProof
+from airflow_reconcile.model.schema import Kind
+
+Fingerprints = dict[int | None, int]
+_NULL_BUCKET = -(2**63) + 1  # no key divided by two or more comes to this
+# Primes and factors just over 2^31: every engine then computes in 64 bits, and no product overflows them.
+_MIXERS = ((2147483659, 3474701543), (2147483693, 3037000493))
+
+
+def by_bucket_sql(scan: Scan, plan: Plan, guard: bool) -> str:
+    dialect, width = scan.dialect, plan.buckets.width
+    if width and plan.chained and not guard:
+        row = dialect.encode(scan.cells)
+        span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
+        return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
+    if width or (scan.values and not plan.buckets.by_row):
+        bucket, digest, tail = buckets.bucket_sql(scan, plan.buckets), _digest(scan, plan, guard), scan.tail
+    else:  # one hash serves as both
+        bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"
+        tail = f" from ({dialect.once(f'select {scan.row_hash} as digest{scan.tail}')}) hashed"
+    return f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
+
+
+def guard_sql(scan: Scan, plan: Plan, less: tuple[str, ...] | None = None) -> str:
+    """The keys in one bucket, `less` those that meet these conditions."""
+    total = scan.dialect.total(_digest(scan, plan, guard=True))
+    select = f"select 0 as bucket, count(*) as n, {total} as total{scan.tail}"
+    if less is None:
+        return select
+    both = f"{select} union all select 0, -count(*), -{total}{replace(scan, conditions=less).tail}"
+    return f"select 0 as bucket, sum(n) as n, sum(total) as total from ({both}) signed"
+
+
+def _digest(scan: Scan, plan: Plan, guard: bool) -> str:
+    integers = plan.buckets.width and len(scan.keys) == 1 and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
+    return _key_checksum(scan) if guard and integers and not scan.native else scan.row_hash
+
+
+def _key_checksum(scan: Scan) -> str:
+    """Far cheaper than a hash, and unlike a sum of keys it is not fooled by 1 + 4 = 2 + 3."""
+    remainder = scan.dialect.remainder
+    first, second = (
+        remainder(f"({remainder(scan.integer_key, prime)} * {factor} + 1)", prime) for prime, factor in _MIXERS
+    )
+    return f"coalesce({first} * {second}, 0)"
+
+
+def read(scan: Scan, sql: str) -> tuple[Fingerprints, SideProof]:
+    """`sql` gives each `bucket`, its count `n` and its `total`. An empty bucket is left out of the answer."""
+    started = time.monotonic()
+    if scan.dialect.packs:
+        sql = _packed_sql(scan, sql)
+        rows, total, packed = scan.packed_row(sql)
+        found = [(None if n == _NULL_BUCKET else n, value) for n, value in struct.iter_unpack(">qq", packed or b"")]
+    else:
+        filled = [(bucket, int(count), int(total)) for bucket, count, total in scan.rows(sql) if count]
+        rows, total = sum(count for _, count, _ in filled), sum(total for *_, total in filled)
+        found = [(None if bucket is None else int(bucket), count + total) for bucket, count, total in filled]
+    summary = SideProof(rows=rows or 0, fingerprint=str(int(total or 0)), seconds=time.monotonic() - started, sql=sql)
+    return {bucket: value % FINGERPRINT_MODULUS for bucket, value in found}, summary
+
+
+def _packed_sql(scan: Scan, sql: str) -> str:
+    """Sixteen bytes a bucket, a third of what a row costs, so that there can be more of them."""
+    dialect, total = scan.dialect, scan.or_unhashable("total")
+    packed = dialect.packed(
+        f"coalesce(bucket, {_NULL_BUCKET})", dialect.remainder(f"({total} + n)", FINGERPRINT_MODULUS)
+    )
+    return f"select sum(n), sum({total}), {packed} from ({sql}) totals where n > 0"

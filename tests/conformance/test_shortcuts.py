@@ -1,0 +1,187 @@
+"""Each shortcut is taken where it should be, and gives the answer that the long way would."""
+
+import json
+
+import duckdb
+import pytest
+
+from airflow_reconcile.comparison import buckets, diff, direct, proof
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.model.errors import Fault, Refusal
+from airflow_reconcile.model.results import Window
+from tests.support.comparing import find, listed, mapping_of
+
+pytestmark = pytest.mark.slow
+UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1{}"
+
+
+@pytest.fixture(autouse=True)
+def small_sizes(monkeypatch):
+    monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 10)
+    monkeypatch.setattr(proof, "SAMPLED_FROM", 20)
+    monkeypatch.setattr(diff, "KEYS_PER_JOIN", 30)
+
+
+def filled(database, keys=range(-200, 800), key_type="bigint"):
+    is_mysql = database.engine == "mysql"
+    rows = ", ".join(f"({key}, 0, {place})" for place, key in enumerate(keys))
+    database.run(
+        f"create table t (id {key_type} primary key, v int, seen int)",
+        f"insert into t values {rows}",
+        "create index by_seen on t (seen)",
+        f"analyze {'table' * is_mysql} t",
+    )
+    return database
+
+
+@pytest.fixture(params=[("postgres", "postgres"), ("postgres", "mysql")], ids="-".join)
+def empty_pair(request, new_database):
+    return [new_database(engine) for engine in request.param]
+
+
+@pytest.fixture
+def pair(empty_pair):
+    return [filled(database) for database in empty_pair]
+
+
+def keys(differences):
+    return [int(json.loads(each.key)[0]) for each in differences]
+
+
+@pytest.mark.parametrize("partitions", [None, 3])
+def test_a_sample_fails_the_proof_of_a_table_that_mostly_differs(pair, partitions):
+    pair[1].run("update t set v = 1 where id % 5 = 0", "delete from t where id = 7")
+    with Comparison(mapping_of(*pair, partitions=partitions, diff_limit=45)) as comparison:
+        plan = comparison.plan()
+        pair[1].run("insert into t values (-333, 0, 0), (901, 0, 0)")
+        failed = comparison.prove(plan)
+        differences = listed(comparison.diff(plan, failed))
+    assert (failed.fingerprint("source"), failed.rows("source"), failed.rows("target")) == (None, 1000, 1001)
+    assert keys(differences) == sorted([-333, 7, 901, *range(-200, 800, 5)])
+    assert [each.cells is not None for each in differences] == [True] * 45 + [False] * 158
+
+
+def test_a_sample_never_passes_a_proof(pair):
+    pair[1].run("update t set v = 1 where id = 123")
+    found = find(*pair)
+    assert found.proof.fingerprint("source") not in (None, found.proof.fingerprint("target"))
+    assert keys(found.differences) == [123]
+
+
+def test_a_far_key_after_the_plan_is_not_lost_to_the_sample(pair):
+    pair[1].run("update t set v = 1")
+    with Comparison(mapping_of(*pair)) as comparison:
+        plan = comparison.plan()
+        pair[0].run(f"insert into t values ({2**63 - 1}, 0, 0), ({-(2**63)}, 0, 0)")
+        counts = comparison.diff(plan, comparison.prove(plan)).counts
+    assert (counts.changed_rows, counts.missing_in_target) == (1000, 2)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ("update t set v = 2 where id = 1", None),
+        (None, "update t set v = 0 where id = 1"),
+        ("update t set seen = 0 where id = 1", "update t set seen = 0 where id = 1"),
+        ("update t set v = 1 where id = 1", "update t set v = 0 where id = 1"),
+        ("delete from t where id = 2", None),
+        (None, "insert into t values (2, 5, 5)"),
+    ],
+)
+def test_hashes_show_any_change_to_the_rows_that_differed(pair, changes):
+    pair[1].run("update t set v = 1 where id in (1, 3)", "delete from t where id = 2")
+    differences = find(*pair).differences
+    pair[0].run("update t set v = 9 where id = 4")
+    with Comparison(mapping_of(*pair)) as comparison:
+        assert comparison.are_unchanged(differences)
+        for database, change in zip(pair, changes, strict=True):
+            database.run(*filter(None, [change]))
+        assert not comparison.are_unchanged(differences)
+
+
+def test_a_sparse_key_is_spread_over_the_buckets(empty_pair):
+    sparse = [number * number + number % 3 * 10**15 - 500 for number in range(1000)]
+    source, target = (filled(database, sparse) for database in empty_pair)
+    target.run("update t set v = 1 where seen in (3, 500)")
+    found = find(source, target, partitions=3)
+    assert keys(found.differences) == [sparse[3], sparse[500]]
+    assert found.usage.rows_fetched < 200
+
+
+def test_keys_beyond_a_signed_integer(new_database):
+    huge = range(2**64 - 40, 2**64)
+    source, target = (filled(new_database("mysql"), huge, "bigint unsigned") for _ in range(2))
+    target.run(f"update t set v = 1 where id in ({huge[0]}, {huge[-1]})")
+    assert keys(find(source, target).differences) == [huge[0], huge[-1]]
+
+
+def test_the_guard_takes_the_window_from_all_the_keys(pair):
+    settings = {"window": Window(start="900", end="999", include_null=True), "guard": True, "watermark": "seen"}
+    pair[1].run("delete from t where seen = 950")
+    found = find(*pair, **settings)
+    guard = found.proof.partitions[-1]
+    assert (guard.matches, guard.source.rows, "union all" in guard.source.sql) == (True, 900, True)
+    pair[0].run("delete from t where id in (1, 4)")
+    pair[1].run("delete from t where id in (2, 3)")
+    assert keys(find(*pair, **settings).differences) == [1, 2, 3, 4, 750]
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+def test_uuids_held_as_text_use_their_index_only_while_all_are_spelled_alike(new_database, engine):
+    source, target = new_database("postgres"), new_database(engine)
+    rows = f"insert into t values ('{UUID.format(1)}', 1), ('{UUID.format(2)}', 2)"
+    source.run("create table t (id uuid primary key, v int)", rows)
+    target.run("create table t (id varchar(40) primary key, v int)", rows, "update t set v = 0 where v = 2")
+    with Comparison(mapping_of(source, target)) as comparison:
+        plan = comparison.plan()
+        [difference] = listed(comparison.diff(plan, comparison.prove(plan)))
+        assert comparison.are_unchanged([difference])
+        for respelled in (UUID.format(2).upper(), UUID.format(2).replace("-", "")):
+            target.run(f"update t set id = '{respelled}' where v = 0")
+            assert [each.kind for each in listed(comparison.recheck([difference.key]))] == ["changed"]
+    target.run(f"insert into t values ('{UUID.format(2)}', 2)")
+    with pytest.raises(Refusal, match="same key"):
+        find(source, target)
+
+
+def test_awkward_text_survives_the_copy_out_of_postgres(new_database):
+    texts = ["\ufeffmark", "", None, "\\.", 'a,"b"\r\nc\n', "NULL", " ", "\\N"]
+    source, target = new_database("postgres"), new_database("postgres")
+    target.run("create table t (v text)")
+    source.run("create table t (v text)")
+    for text in texts:
+        source.run("truncate t", f"insert into t values ({'null' if text is None else f'$${text}$$'})")
+        assert find(source, target).cells == [{"v": [text, None]}]
+
+
+def test_a_connection_lost_during_a_copy_is_a_fault(new_database):
+    database = filled(new_database("postgres"))
+    with Comparison(mapping_of(database, database)) as comparison, pytest.raises(Fault) as raised:
+        ending = "case when n = 300000 then pg_terminate_backend(pg_backend_pid()) and pg_sleep(9) is null end"
+        comparison.session("source").fetch(f"select ({ending})::text from generate_series(1, 400000) n", ["varchar"])
+    assert raised.value.category == "connection_refused"
+
+
+@pytest.mark.parametrize("extension", ["parquet", "csv"])
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ("select id, v + (id = 50)::int as v from t", {"50": "changed"}),
+        ("from t order by case id when 3 then 4 when 4 then 3 else id end", {}),
+        ("from t order by id desc", {}),
+        ("from t where id <> 998 union all select 1000, 0", {"998": "missing_in_target", "1000": "missing_in_source"}),
+        ("from t union all select null, null where {parquet}", {None: "missing_in_source"}),
+    ],
+)
+def test_files_are_walked_side_by_side_in_any_order(tmp_path, monkeypatch, extension, edit, expected):
+    monkeypatch.setattr(direct, "_CELLS_PER_SLICE", 700)
+    paths = [tmp_path / f"{name}.{extension}" for name in ("source", "target")]
+    is_parquet = extension == "parquet"  # in a CSV file, a row of NULLs is a blank line
+    with duckdb.connect() as local:
+        local.execute("create table t as select range as id, 0 as v from range(1000)")
+        for select, path in zip(("from t", edit.format(parquet=is_parquet)), paths, strict=True):
+            local.execute(f"copy ({select}) to '{path}'")
+    found = find(*({"path": str(path)} for path in paths), key=["id"])
+    expected = {key: kind for key, kind in expected.items() if key or is_parquet}
+    assert {key: kind for (key,), (kind, _) in found.by_key.items()} == expected
+    assert found.proof.matches == (not expected)
