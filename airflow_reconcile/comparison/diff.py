@@ -11,12 +11,13 @@ from itertools import islice
 from airflow_reconcile.comparison import buckets, checks, join, lookup, suspects
 from airflow_reconcile.comparison.findings import Diff, key_order
 from airflow_reconcile.comparison.lookup import Keys
+from airflow_reconcile.comparison.proof import prove_partition
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.comparison.threads import in_order
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import Path, Plan, Proof
+from airflow_reconcile.model.results import Path, Plan, Proof, balances
 
 _FIRST_LOOK = 16  # buckets, when a few differences are enough
 KEYS_PER_JOIN = 20_000
@@ -40,22 +41,21 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
     rows = (proof.rows("source"), proof.rows("target"))
     if proof.matches:
         return Diff(sides, rows)
-    wanted = {
-        guard: list(
-            {bucket: 0 for each in proof.partitions if each.is_guard is guard for bucket in each.mismatched_buckets}
-        )
-        for guard in (False, True)
-    }
     if not sides.layout.keys:
         diff = Diff(sides, rows)
-        diff.add(join.as_multisets(sides, sides.each(lambda side: _whole_rows(side, plan, wanted[False]))))
+        _fill_keyless(diff, plan, proof)
         return diff
+    wanted = {guard: _mismatched(proof, guard) for guard in (False, True)}
     look = _FIRST_LOOK if limit and plan.source_path is not Path.DIRECT else buckets.MAX_BUCKETS * 4
     while True:
         complete = all(len(each) <= look for each in wanted.values())
         found = [
             known.get(plan.partitions - 1 if guard else 0)
-            or suspects.in_buckets(sides, plan, each[: None if complete else look], guard)
+            or (
+                suspects.in_row_buckets(sides, plan, proof)
+                if complete and plan.buckets.by_row and not guard and plan.source_path is not Path.DIRECT
+                else suspects.in_buckets(sides, plan, each[: None if complete else look], guard)
+            )
             for guard, each in wanted.items()
             if each
         ]
@@ -69,6 +69,30 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
         if complete or diff.counts.differing_rows >= (limit or 0):
             return diff
         look *= 16
+
+
+def _mismatched(proof: Proof, guard: bool) -> list[int | None]:
+    partitions = (each for each in proof.partitions if each.is_guard is guard)
+    return list(dict.fromkeys(bucket for each in partitions for bucket in each.mismatched_buckets))
+
+
+def _fill_keyless(diff: Diff, plan: Plan, proof: Proof) -> None:
+    """A row that has changed since the proof has left its bucket. Unless a recheck is to come, look for it again."""
+    sides = diff.sides
+
+    def fill(proof: Proof) -> tuple[Scan, Scan]:
+        scans = sides.each(lambda side: _whole_rows(side, plan, _mismatched(proof, False)))
+        diff.add(join.as_multisets(sides, scans))
+        return scans
+
+    scans = fill(proof)
+    if diff.keys:
+        return
+    ours, theirs = (scan.rows(f"select coalesce(sum({scan.row_hash}), 0){scan.tail}")[0][0] for scan in scans)
+    if not balances([ours - theirs], proof.imbalance):
+        again = Proof(tuple(prove_partition(sides, plan, index)[0] for index in range(plan.partitions)))
+        if not again.matches:
+            fill(again)
 
 
 def _whole_rows(side: Side, plan: Plan, wanted: Sequence[int | None]) -> Scan:

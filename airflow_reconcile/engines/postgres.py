@@ -176,8 +176,12 @@ class Postgres(Session):
             yield cursor
 
     def packed_row(self, sql: str) -> tuple[Any, ...]:
-        with self.connection() as connection, self._transaction(connection, sql):  # text would double the bytes
-            return self.metered([tuple(connection.execute(sql.encode(), binary=True).fetchone())])[0]
+        import psycopg
+        from psycopg.rows import tuple_row
+
+        with self.connection() as connection, self._transaction(connection, sql):
+            cursor = psycopg.Cursor(connection, row_factory=tuple_row)  # a hook may have chosen other kinds
+            return self.metered(cursor.execute(sql.encode(), binary=True).fetchall())[0]  # text would double the bytes
 
     def batches(self, sql: str, types: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """COPY makes no Python object of each cell, and unlike a cursor it may use parallel workers.

@@ -108,8 +108,9 @@ class PostgresSql(Dialect):
         bucket = "reconcile_series.n"
         first = f"{bucket} * {width} - case when {bucket} > 0 then 0 else {width - 1} end"
         last = f"{bucket} * {width} + case when {bucket} < 0 then 0 else {width - 1} end"
-        lines = f"select {chain.row} as line{chain.tail(f'{key} between {first} and {last}')} order by {key}"
-        total = self._chain_hash("string_agg(line, ';')")
+        tail = chain.tail(f"{key} between {first} and {last}")
+        lines = f"select {chain.row} as reconcile_line{tail} order by {key}"
+        total = self._chain_hash("string_agg(reconcile_line, ';')")
         hashed = f"select count(*) as n, {total} as total from ({lines}) lines"
         ends = f"{self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}"
         newer = self._chain_hash(f"string_agg({chain.row}, ';' order by {key})")

@@ -1,12 +1,16 @@
 """Each shortcut is taken where it should be, and gives the answer that the long way would."""
 
 import json
+from functools import partial
 
 import duckdb
+import psycopg
 import pytest
+from psycopg.rows import dict_row
 
 from airflow_reconcile.comparison import buckets, diff, direct, proof
 from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.model.errors import Fault, Refusal
 from airflow_reconcile.model.results import Window
 from tests.support.comparing import find, listed, mapping_of
@@ -185,3 +189,38 @@ def test_files_are_walked_side_by_side_in_any_order(tmp_path, monkeypatch, exten
     expected = {key: kind for key, kind in expected.items() if key or is_parquet}
     assert {key: kind for (key,), (kind, _) in found.by_key.items()} == expected
     assert found.proof.matches == (not expected)
+
+
+@pytest.mark.parametrize("key", [["id"], []], ids=["keyed", "keyless"])
+@pytest.mark.parametrize("arrives", [False, True])
+def test_a_lost_row_that_changes_after_the_proof_is_still_found(new_database, key, arrives):
+    rows = ", ".join(f"('k{number}', 0)" for number in range(1000))
+    source, target = new_database("postgres"), new_database("mysql")
+    for database in (source, target):
+        database.run("create table t (id varchar(9) primary key, v int)", f"insert into t values {rows}")
+    target.run("delete from t where id = 'k7'")
+    with Comparison(mapping_of(source, target, key=key)) as comparison:
+        plan = comparison.plan()
+        failed = comparison.prove(plan)
+        source.run("update t set v = 1 where id = 'k7'")
+        target.run(*["insert into t values ('k7', 1)"] * arrives)
+        counts = comparison.diff(plan, failed).counts
+    assert plan.buckets.by_row
+    assert counts.differing_rows == counts.missing_in_target == (not arrives)
+
+
+@pytest.mark.parametrize("name", ["line", "n", "bucket", "total"])
+def test_a_key_may_have_a_name_that_the_proof_uses(new_database, name):
+    source, target = (filled(new_database(engine)) for engine in ("postgres", "mysql"))
+    for database in (source, target):
+        database.run(f"alter table t rename column id to {name}")
+    found = find(source, target)
+    assert (found.plan.chained, found.proof.matches) == (True, True)
+
+
+def test_packed_totals_are_read_whatever_rows_a_hook_makes(new_database):
+    source, target = (filled(new_database("postgres")) for _ in range(2))
+    target.run("update t set v = 1 where id = 5")
+    connect = partial(psycopg.connect, source.url, row_factory=dict_row, cursor_factory=psycopg.ClientCursor)
+    hook = Endpoint("postgres", "hook", connect=connect)
+    assert keys(find({"conn_id": "hook", "table": "t"}, target, resolver=lambda _: hook).differences) == [5]
