@@ -29,7 +29,7 @@ def repair(arguments: Namespace) -> int:
     sql_path = output_path(arguments.sql, "repair.sql") if arguments.sql else None
     mappings = [mapping for each in definitions(arguments.file, arguments.only) for mapping in tables_of(each)]
     codes, made = [], []
-    with open_store(arguments.store) as store:
+    with open_store(arguments.store, mappings) as store:
         if arguments.plan:
             mappings = [_planned_for(store, mappings, arguments)]
         for mapping in mappings:

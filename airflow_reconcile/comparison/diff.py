@@ -1,12 +1,10 @@
 """Finds the differences that a proof points to, or that stand on given keys."""
 
-import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 from airflow_reconcile.comparison import buckets, checks, join, lookup, suspects
 from airflow_reconcile.comparison.findings import Diff, key_order
@@ -140,16 +138,12 @@ def join_keys(sides: Sides, keys: Keys, table_rows: int | None, with_cells: bool
 
 
 def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
-    import pyarrow as pa
-
     width, workspace = len(sides.layout.keys), sides.workspace
     if not width:
         raise Refusal(Family.OBJECT, "Rows without a key cannot be read again one by one.")
-    asked, remaining = workspace.new_table(["varchar"]), iter(keys)
-    while chunk := list(islice(remaining, 100_000)):
-        if len(json.loads(chunk[0])) != width:
-            raise Refusal(Family.OBJECT, "These keys were recorded under another `key` setting.")
-        workspace.append(asked, pa.record_batch({"key": pa.array(chunk, pa.string())}))
+    asked = workspace.list_texts(keys)
+    if workspace.rows(f"select 1 from (from {asked} limit 1) where json_array_length(r0) <> {width}"):
+        raise Refusal(Family.OBJECT, "These keys were recorded under another `key` setting.")
     parts = ", ".join(f"json_extract_string(r0, {index}) as r{index}" for index in range(width))
     return Keys.selected(sides.workspace, f"select {parts} from (select distinct r0 from {asked})")
 

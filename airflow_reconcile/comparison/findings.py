@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from airflow_reconcile.comparison import evidence
 from airflow_reconcile.comparison.sides import Sides
@@ -106,15 +106,11 @@ class Diff:
     def _has_one_sided_rows(self) -> bool:
         return self.counts.differing_rows > self.counts.changed_rows
 
-    def past_the_limit(self, keys: Sequence[str]) -> Iterator[list[Difference]]:
+    def past_the_limit(self, keys: Iterable[str]) -> Iterator[list[Difference]]:
         """The differences on these keys that `batches` leaves out."""
-        if not (keys and self.keys_truncated):
-            return
-        import pyarrow as pa
-
-        asked = self.sides.workspace.new_table(["varchar"])
-        self.sides.workspace.append(asked, pa.record_batch({"key": pa.array(keys, pa.string())}))
-        yield from self._listed(f"n > {self.sides.mapping.issue_limit} and key in (select r0 from {asked})")
+        if self.keys_truncated:
+            asked = self.sides.workspace.list_texts(keys)
+            yield from self._listed(f"n > {self.sides.mapping.issue_limit} and key in (select r0 from {asked})")
 
     def _listed(self, rest: str) -> Iterator[list[Difference]]:
         for chunk in self.sides.workspace.chunks(f"select {_PLAIN} from {self.table} where {rest}", _BATCH):

@@ -38,7 +38,7 @@ from airflow_reconcile.model.schema import Form, ReducedFidelity, Schema
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int | None], None]
-_IN_PLACE_BUDGET = 80 * MEGABYTE
+_IN_PLACE_BUDGET = 64 * MEGABYTE
 
 
 class Comparison:

@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
@@ -180,6 +180,15 @@ class Workspace:
 
         for _, alike in itertools.groupby(batches, lambda batch: batch.schema):
             self.rows(f"insert into {table} select * from arrow", pa.Table.from_batches(alike))
+
+    def list_texts(self, texts: Iterable[str]) -> str:
+        """A table that holds them in r0."""
+        import pyarrow as pa
+
+        table, remaining = self.new_table(["varchar"]), iter(texts)
+        while chunk := list(itertools.islice(remaining, 50_000)):
+            self.append(table, pa.record_batch({"r0": pa.array(chunk, pa.string())}))
+        return table
 
     def drop(self, *tables: str) -> None:
         for table in tables:

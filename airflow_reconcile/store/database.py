@@ -151,7 +151,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
                 raise
             # This pragma ignores the busy timeout when processes race to create the file; a transaction heeds it.
             connection.executescript("begin immediate; commit")
-    connection.executescript("pragma synchronous = normal; pragma foreign_keys = on; pragma cache_size = -20000")
+    connection.executescript("pragma synchronous = normal; pragma foreign_keys = on; pragma cache_size = -8000")
 
 
 def _prepare_postgres(connection: Any, _: object) -> None:

@@ -33,10 +33,10 @@ def _in_scope(mapping: str, scope: str, *states: IssueState) -> ColumnElement[bo
     return and_(_issue.mapping == mapping, _issue.state.in_(states), _issue.scope == scope)
 
 
-def standing(db: Connection, run: Run, states: Sequence[IssueState] = STANDING) -> dict[str, int]:
-    """The ids, by key, of what earlier runs left in the run's scope."""
+def standing(db: Connection, run: Run, states: Sequence[IssueState] = STANDING) -> Iterator[tuple[str, int]]:
+    """The key and id of each issue that earlier runs left in the run's scope."""
     query = select(_issue.key, _issue.id).where(_in_scope(run.mapping, run.scope, *states))
-    return dict(iter(db.execute(query.execution_options(yield_per=_IDS_AT_ONCE))))
+    return iter(db.execute(query.execution_options(yield_per=_IDS_AT_ONCE)))
 
 
 def any_standing(db: Connection, run: Run) -> bool:

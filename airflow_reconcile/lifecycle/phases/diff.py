@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,6 +11,7 @@ from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.results import ROLES, Difference, Proof
+from airflow_reconcile.model.standing import Standing
 from airflow_reconcile.model.suspects import (
     OPEN,
     PENDING,
@@ -47,9 +48,8 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
     with work.write() as db:
         suspects.clear(db, work.run.id)
         issues.reopen_expired(db, work.run, work.ctx.clock())
-    with work.ctx.store.read() as db:
-        standing = {} if earlier(work.cards.window).supersedes else issues.standing(db, work.run)
-    found, rows = _diff(work, proof, standing, first_pass=so_far.passes == 1)
+    standing = Standing(_known_issues(work))
+    found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
     listed, fates = Tally(), Counter[tuple[str, bool]]()
     for number, chunk in enumerate(chain(_in_window(work, rows, standing), _left_over(work, standing, found))):
         if found.keys_truncated:
@@ -77,32 +77,37 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
     _record(work, found, card)
 
 
-def _diff(work: Work, proof: Proof, known: Iterable[str], first_pass: bool) -> tuple[DiffCard, Iterator[Difference]]:
+def _known_issues(work: Work) -> Iterator[tuple[str, int]]:
+    if not earlier(work.cards.window).supersedes:
+        with work.ctx.store.read() as db:
+            yield from issues.standing(db, work.run)
+
+
+def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Difference]]:
     if proof.matches:
         return DiffCard(counts=work.run.counts, column_counts={}), iter(())
     limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
     diff = work.comparison.diff(earlier(work.cards.plan), proof, limit)
     return DiffCard.model_validate(diff, from_attributes=True), rows_of(
-        work, diff, list(known) if diff.keys_truncated else []
+        work, diff, (key for key, _ in _known_issues(work))
     )
 
 
-def rows_of(work: Work, diff: Diff, known: Sequence[str] = ()) -> Iterator[Difference]:
+def rows_of(work: Work, diff: Diff, known: Iterable[str] = ()) -> Iterator[Difference]:
     """`known` keys are listed even past `issue_limit`, so that none counts both as an issue and as unlisted."""
     rows = chain.from_iterable(chain(diff.batches(), diff.past_the_limit(known)))
     return rows if earlier(work.cards.pairing).key else map(with_copies, rows)
 
 
-def _in_window(work: Work, rows: Iterable[Difference], standing: dict[str, int]) -> Iterator[list[Suspect]]:
-    """Takes the keys that it meets out of `standing`."""
+def _in_window(work: Work, rows: Iterable[Difference], standing: Standing) -> Iterator[list[Suspect]]:
     for chunk in _chunks(rows):
-        priors = _priors(work, [standing.pop(row.key) for row in chunk if row.key in standing])
+        priors = _priors(work, standing.meet(row.key for row in chunk))
         yield [known_suspect(row, priors[row.key], True) if row.key in priors else Suspect(row) for row in chunk]
 
 
-def _left_over(work: Work, standing: dict[str, int], found: DiffCard) -> Iterator[list[Suspect]]:
+def _left_over(work: Work, standing: Standing, found: DiffCard) -> Iterator[list[Suspect]]:
     keyed = bool(earlier(work.cards.pairing).key)
-    for ids in _chunks(standing.values() if keyed else _cleared_keyless(work, standing.values(), found)):
+    for ids in _chunks(standing.unmet() if keyed else _cleared_keyless(work, standing.unmet(), found)):
         priors = _priors(work, ids)
         differing = read_again(work.comparison, list(priors)) if keyed else {}
         yield [

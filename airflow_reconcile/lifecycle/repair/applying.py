@@ -168,7 +168,7 @@ def _differing(bench: Workbench, changes: list[Change]) -> set[str]:
 
 def _conclude(ctx: Context, run: Run, repair: Repair, changes: list[Change], differing: set[str]) -> Repair:
     with ctx.store.write() as db:
-        ids = issues.standing(db, run, [IssueState.OPEN])
+        ids = dict(issues.standing(db, run, [IssueState.OPEN]))
         agreed = [ids[change.key] for change in changes if change.key in ids and change.key not in differing]
         issues.resolve(db, run, agreed, ctx.clock())
         issues.recount(db, run.mapping, run.scope)

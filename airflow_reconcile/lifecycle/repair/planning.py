@@ -108,8 +108,8 @@ def _keys(bench: Workbench, run: Run) -> tuple[set[str], list[str]]:
     if not comparison.pairing().key:
         raise Refusal(Family.OBJECT, "A repair needs a key, or it could not tell which row to write. Set `key`.")
     with bench.ctx.store.read() as db:
-        standing, window = issues.standing(db, run), mappings.scope(db, run.mapping, run.scope).open_window
-        keys = set(issues.standing(db, run, [IssueState.OPEN]))
+        standing, window = dict(issues.standing(db, run)), mappings.scope(db, run.mapping, run.scope).open_window
+        keys = {key for key, _ in issues.standing(db, run, [IssueState.OPEN])}
     if window is None:
         return keys, []
     scan = comparison.plan(window if bench.ctx.mapping.watermark else None)
