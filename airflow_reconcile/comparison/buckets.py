@@ -75,7 +75,7 @@ def bucket_sql(scan: Scan, buckets: Buckets) -> str:
         return scan.dialect.remainder(scan.integer_key, buckets.modulus)
     if buckets.width is not None:
         return scan.dialect.divide(scan.integer_key, buckets.width)
-    return of_hash(scan, buckets, scan.row_hash if buckets.by_row else scan.hash_of(scan.keys))
+    return of_hash(scan, buckets, scan.hash_of(scan.keys) if scan.keys else scan.row_hash)
 
 
 def partition_sql(scan: Scan, buckets: Buckets, index: int, count: int) -> str | None:

@@ -49,11 +49,7 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
         complete = all(len(each) <= look for each in wanted.values())
         found = [
             known.get(plan.partitions - 1 if guard else 0)
-            or (
-                suspects.in_row_buckets(sides, plan, proof)
-                if complete and plan.buckets.by_row and not guard and plan.source_path is not Path.DIRECT
-                else suspects.in_buckets(sides, plan, each[: None if complete else look], guard)
-            )
+            or suspects.in_buckets(sides, plan, each[: None if complete else look], guard)
             for guard, each in wanted.items()
             if each
         ]
@@ -104,7 +100,7 @@ def _fill(diff: Diff, keys: Keys, table_rows: int | None) -> None:
     """Where both sides find keys cheaply, a few joins at a time keep memory flat and every core busy."""
     sides, workspace = diff.sides, diff.sides.workspace
     sides.progress("Comparing rows", 0, keys.count)
-    if keys.count <= KEYS_PER_JOIN or not (sides.source.finds_keys_cheaply and sides.target.finds_keys_cheaply):
+    if keys.count <= KEYS_PER_JOIN or not sides.find_keys_cheaply():
         diff.add(join_keys(sides, keys, table_rows).table)
         return
     order = key_order("r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
@@ -169,7 +165,7 @@ def imbalance_of(sides: Sides, wanted: Keys) -> int | None:
         select = f"select {scan.dialect.total(scan.row_hash)}"
         return sum(int(scan.rows(select + scan.where(each).tail)[0][0] or 0) for each in lookups.predicates)
 
-    if not all(sides.each(lambda side: side.finds_keys_cheaply)):
+    if not sides.find_keys_cheaply():
         return None
     ours, theirs = sides.each(total)
     return ours - theirs

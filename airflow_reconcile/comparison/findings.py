@@ -8,7 +8,7 @@ from airflow_reconcile.comparison import evidence
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.model.results import Counts, Difference, Mismatch, make_all
 
-_BATCH = 20_000
+_BATCH = 8_000
 _FIELDS = "key, kind, source_digest, target_digest, source_watermark, target_watermark"
 _PLAIN = f"{_FIELDS}, columns, null, copies, imbalance"
 

@@ -15,7 +15,6 @@ MAX_OWN_PARTITIONS = 16
 _WORTH_SPLITTING = 500_000  # rows
 _ROWS_PER_LEADING_VALUE = 64
 _SHORT_ROW, _USUAL_ROW = 1000, 128  # bytes
-_NARROW = 24  # columns
 _COUNT_BELOW = 100_000  # an estimate this low may only mean that the statistics are stale
 
 
@@ -32,8 +31,6 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
 
     sides.each(check)
     chosen, rows = (Buckets(count=1), 0) if Path.DIRECT in paths else _measure(sides, window if not guard else None)
-    if chosen.width is None and _buckets_by_row(sides, paths):
-        chosen = chosen.model_copy(update={"by_row": True})
     if not (sides.source.in_place and sides.target.in_place):
         partitions = 1  # a local side is read once, whole
     elif wanted is None:
@@ -58,12 +55,6 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
         ),
         signature=_signature(sides, paths),
     )
-
-
-def _buckets_by_row(sides: Sides, paths: tuple[Path, Path]) -> bool:
-    """A key's MD5 costs half as much as a narrow row's. But a changing row could slip between two partitions."""
-    narrow = len(sides.layout.pairs) <= _NARROW
-    return not sides.layout.keys or (narrow and Path.NATIVE not in paths and sides.mapping.partitions is None)
 
 
 def _can_chain(sides: Sides, paths: tuple[Path, Path], chosen: Buckets, window: Window | None) -> bool:

@@ -158,6 +158,9 @@ class Comparison:
         asked = self._stage(keys)
         return self.on_sides(lambda sides: diff.of_keys(sides, asked))
 
+    def finds_keys_cheaply(self) -> bool:
+        return self.on_sides(Sides.find_keys_cheaply)
+
     def are_unchanged(self, rows: Sequence[Difference]) -> bool:
         """Whether the databases' hashes show both sides to hold these keys as they did. False if they cannot say."""
         if any(row.imbalance is None for row in rows):

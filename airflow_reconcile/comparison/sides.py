@@ -52,6 +52,9 @@ class Sides:
         cheap = all(side.reads_ranges and side.session.dialect.packs for side in (self.source, self.target))
         return fits and cheap and buckets.are_dense(chosen)
 
+    def find_keys_cheaply(self) -> bool:
+        return all(self.each(lambda side: side.finds_keys_cheaply))
+
     def start_afresh(self, keep: str | None) -> None:
         self.source.forget_rows()
         self.target.forget_rows()

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from airflow_reconcile.comparison import buckets, direct
 from airflow_reconcile.comparison.lookup import Keys
-from airflow_reconcile.comparison.proof import prove_partition, scan_of
+from airflow_reconcile.comparison.proof import scan_of
 from airflow_reconcile.comparison.side import Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.comparison.threads import as_they_end
-from airflow_reconcile.model.results import Path, Plan, Proof, balances
+from airflow_reconcile.model.results import Path, Plan
 
 if TYPE_CHECKING:
     import numpy as np
@@ -40,21 +40,6 @@ def in_buckets(sides: Sides, plan: Plan, wanted: Wanted, guard: bool) -> Keys:
         return found
     # The copy may have caught up since the proof. Or an index hid the rows, and that must not pass.
     return _at_once(sides, plan, wanted, guard, use_index=False)
-
-
-def in_row_buckets(sides: Sides, plan: Plan, proof: Proof) -> Keys:
-    """A row that has changed since the proof has left its bucket. The buckets must then go by key after all."""
-    proven = proof.partitions[0]  # such a plan has no other, but for its guard
-    listings = _listings(sides, plan, proven.mismatched_buckets, guard=False, use_index=False)
-    total = f"select coalesce(sum(r{len(sides.layout.keys)}), 0)"
-    ours, theirs = (sides.workspace.value(f"{total} from {listing}") for listing in listings)
-    if balances([ours - theirs], Proof((proven,)).imbalance):
-        return _unmatched(sides, listings, guard=False)
-    sides.workspace.drop(*listings)
-    by_key = plan.model_copy(update={"buckets": plan.buckets.model_copy(update={"by_row": False})})
-    if wanted := prove_partition(sides, by_key, 0)[0].mismatched_buckets:
-        return in_buckets(sides, by_key, wanted, guard=False)
-    return Keys(sides.workspace.new_table(["varchar"] * len(sides.layout.keys)), 0)
 
 
 def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: bool) -> Keys:

@@ -22,7 +22,7 @@ def by_bucket_sql(scan: Scan, plan: Plan, guard: bool) -> str:
         row = dialect.encode(scan.cells)
         span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
         return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
-    if width or (scan.values and not plan.buckets.by_row):
+    if width or (scan.keys and scan.values):
         bucket, digest, tail = buckets.bucket_sql(scan, plan.buckets), _digest(scan, plan, guard), scan.tail
     else:  # one hash serves as both
         bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"

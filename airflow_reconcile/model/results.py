@@ -40,13 +40,12 @@ class Path(StrEnum):
 
 
 class Buckets(Record):
-    """A row's bucket is its key divided by `width`, or, without a width, a hash modulo `count`."""
+    """A row's bucket is its key divided by `width`, or, without a width, a hash of its key modulo `count`."""
 
     count: int
     low: int = 0  # the first bucket that had rows when the plan was made
     width: int | None = None
     modulus: int | None = None  # of a sparse key, whose ranges fill unevenly: they then serve only as partitions
-    by_row: bool = False  # the hash is the row's, not the key's
 
     @property
     def are_ranges(self) -> bool:

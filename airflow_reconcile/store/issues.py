@@ -15,7 +15,7 @@ from airflow_reconcile.store.tables import issues
 
 _issue = issues.c
 _READING = ("kind", "columns", "source_digest", "target_digest", "unmoved_runs")
-_IDS_AT_ONCE = 10_000
+_IDS_AT_ONCE = 500  # SQLite keeps its last 128 statements, at 100 bytes an id
 
 
 def from_row(row: Row[Any]) -> Issue:

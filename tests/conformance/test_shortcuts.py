@@ -205,7 +205,6 @@ def test_a_lost_row_that_changes_after_the_proof_is_still_found(new_database, ke
         source.run("update t set v = 1 where id = 'k7'")
         target.run(*["insert into t values ('k7', 1)"] * arrives)
         counts = comparison.diff(plan, failed).counts
-    assert plan.buckets.by_row
     assert counts.differing_rows == counts.missing_in_target == (not arrives)
 
 

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from airflow_reconcile.comparison.findings import Diff
     from airflow_reconcile.comparison.session import Comparison
 
-CHUNK_KEYS = 20_000  # fewer would save memory, but each chunk's recheck may scan a table
+CHUNK_KEYS = 8_000
+_CHUNKS_PER_SCAN = 4  # where each chunk's recheck scans a table, larger ones are worth their memory
 _PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
 Item = TypeVar("Item")
 
@@ -100,14 +101,14 @@ def rows_of(work: Work, diff: Diff, known: Iterable[str] = ()) -> Iterator[Diffe
 
 
 def _in_window(work: Work, rows: Iterable[Difference], standing: Standing) -> Iterator[list[Suspect]]:
-    for chunk in _chunks(rows):
+    for chunk in _chunks(work, rows):
         priors = _priors(work, standing.meet(row.key for row in chunk))
         yield [known_suspect(row, priors[row.key], True) if row.key in priors else Suspect(row) for row in chunk]
 
 
 def _left_over(work: Work, standing: Standing, found: DiffCard) -> Iterator[list[Suspect]]:
     keyed = bool(earlier(work.cards.pairing).key)
-    for ids in _chunks(standing.unmet() if keyed else _cleared_keyless(work, standing.unmet(), found)):
+    for ids in _chunks(work, standing.unmet() if keyed else _cleared_keyless(work, standing.unmet(), found)):
         priors = _priors(work, ids)
         differing = read_again(work.comparison, list(priors)) if keyed else {}
         yield [
@@ -150,9 +151,11 @@ def read_again(comparison: Comparison, keys: list[str]) -> dict[str, Difference]
     return {row.key: row for batch in diff.batches() for row in batch}
 
 
-def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _chunks(work: Work, items: Iterable[Item]) -> Iterator[list[Item]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, CHUNK_KEYS)):
+        if len(chunk) == CHUNK_KEYS and not work.comparison.finds_keys_cheaply():
+            chunk += islice(remaining, CHUNK_KEYS * (_CHUNKS_PER_SCAN - 1))
         yield chunk
 
 
