@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from airflow_reconcile.comparison import lookup, referee
-from airflow_reconcile.comparison.diff import Joined, estimated_rows, join_keys, stage_keys
+from airflow_reconcile.comparison.by_keys import Joined, estimated_rows, join_keys, stage_keys
 from airflow_reconcile.comparison.layout import Pair, relaxed
 from airflow_reconcile.comparison.local_sql import LocalSql
 from airflow_reconcile.comparison.origin import Origin

@@ -1,35 +1,18 @@
-"""Finds the differences that a proof points to, or that stand on given keys."""
+"""Finds the differences that a proof points to."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping, Sequence
 
-from airflow_reconcile.comparison import buckets, checks, join, lookup, suspects
-from airflow_reconcile.comparison.findings import Diff, key_order
+from airflow_reconcile.comparison import buckets, by_keys, join, suspects
+from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.proof import prove_partition
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
-from airflow_reconcile.comparison.threads import in_order
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.results import Path, Plan, Proof, balances
 
 _FIRST_LOOK = 16  # buckets, when a few differences are enough
-KEYS_PER_JOIN = 20_000
-
-
-@dataclass(frozen=True)
-class Joined:
-    sides: Sides
-    table: str  # as `join` describes it
-    scans: tuple[Scan, Scan]  # the rows that it was made from
-
-    @property
-    def keys(self) -> int:
-        return int(self.sides.workspace.value(f"select count(*) from {self.table}"))
 
 
 def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys], limit: int | None) -> Diff:
@@ -59,7 +42,7 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
             else Keys.selected(sides.workspace, " union ".join(f"from {each.table}" for each in found))
         )
         diff = Diff(sides, rows, complete)
-        _fill(diff, keys, max(rows) if plan.window is None else None)
+        by_keys.fill(diff, keys, max(rows) if plan.window is None else None)
         if complete or diff.counts.differing_rows >= (limit or 0):
             return diff
         look *= 16
@@ -94,78 +77,3 @@ def _whole_rows(side: Side, plan: Plan, wanted: Sequence[int | None]) -> Scan:
     scan = side.scan(selection)
     [predicate] = buckets.selecting(scan, plan.buckets, wanted, by_index=False)
     return scan.where(predicate) if scan.is_local else side.copied(selection, [predicate])
-
-
-def _fill(diff: Diff, keys: Keys, table_rows: int | None) -> None:
-    """Where both sides find keys cheaply, a few joins at a time keep memory flat and every core busy."""
-    sides, workspace = diff.sides, diff.sides.workspace
-    sides.progress("Comparing rows", 0, keys.count)
-    if keys.count <= KEYS_PER_JOIN or not sides.find_keys_cheaply():
-        diff.add(join_keys(sides, keys, table_rows).table)
-        return
-    order = key_order("r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
-    numbered = workspace.keep(
-        f"select *, (row_number() over ({order}) - 1) // {KEYS_PER_JOIN} as part from {keys.table}"
-    )
-
-    def join_part(part: int) -> str:
-        some = Keys.selected(workspace, f"select * exclude (part) from {numbered} where part = {part}")
-        joined = join_keys(sides, some, None, diff.wants_cells)
-        workspace.drop(some.table, *(scan.relation for scan in joined.scans))
-        return joined.table
-
-    parts = [partial(join_part, part) for part in range(math.ceil(keys.count / KEYS_PER_JOIN))]
-    with closing(in_order(parts, sides.mapping.parallelism, sides.stop)) as tables:
-        for done, table in enumerate(tables, start=1):
-            if not diff.add(table):
-                workspace.drop(table)
-            sides.progress("Comparing rows", min(done * KEYS_PER_JOIN, keys.count), keys.count)
-    workspace.drop(numbered)
-
-
-def join_keys(sides: Sides, keys: Keys, table_rows: int | None, with_cells: bool = True) -> Joined:
-    def read(side: Side) -> Scan:
-        scan = lookup.rows_of(side, keys, table_rows)
-        checks.refuse_duplicate_keys(side, scan)  # a second row may lie outside the window, or be new
-        return scan
-
-    scans = sides.each(read)
-    return Joined(sides, join.by_key(sides, scans, with_cells), scans)
-
-
-def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
-    width, workspace = len(sides.layout.keys), sides.workspace
-    if not width:
-        raise Refusal(Family.OBJECT, "Rows without a key cannot be read again one by one.")
-    asked = workspace.list_texts(keys)
-    if workspace.rows(f"select 1 from (from {asked} limit 1) where json_array_length(r0) <> {width}"):
-        raise Refusal(Family.OBJECT, "These keys were recorded under another `key` setting.")
-    parts = ", ".join(f"json_extract_string(r0, {index}) as r{index}" for index in range(width))
-    return Keys.selected(sides.workspace, f"select {parts} from (select distinct r0 from {asked})")
-
-
-def estimated_rows(sides: Sides) -> int | None:
-    estimates = [side.origin.schema.row_estimate for side in (sides.source, sides.target)]
-    return None if None in estimates else max(filter(None, estimates))
-
-
-def of_keys(sides: Sides, wanted: Keys) -> Diff:
-    diff = Diff(sides)
-    if wanted.count:
-        _fill(diff, wanted, estimated_rows(sides))
-    return diff
-
-
-def imbalance_of(sides: Sides, wanted: Keys) -> int | None:
-    """The source's hashes of these keys less the target's. None unless that is cheaper than reading their rows."""
-
-    def total(side: Side) -> int:
-        scan, lookups = side.scan(), lookup.predicates_for(side, wanted)
-        assert lookups is not None
-        select = f"select {scan.dialect.total(scan.row_hash)}"
-        return sum(int(scan.rows(select + scan.where(each).tail)[0][0] or 0) for each in lookups.predicates)
-
-    if not sides.find_keys_cheaply():
-        return None
-    ours, theirs = sides.each(total)
-    return ours - theirs

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
-from airflow_reconcile.comparison import checks, diff, extremes, planning
+from airflow_reconcile.comparison import by_keys, checks, diff, extremes, planning
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.layout import lay_out
 from airflow_reconcile.comparison.lookup import Keys
@@ -156,7 +156,7 @@ class Comparison:
     def recheck(self, keys: Iterable[str]) -> Diff:
         """Reads those keys afresh, whatever their watermark. The last diff's batches are then gone."""
         asked = self._stage(keys)
-        return self.on_sides(lambda sides: diff.of_keys(sides, asked))
+        return self.on_sides(lambda sides: by_keys.of_keys(sides, asked))
 
     def finds_keys_cheaply(self) -> bool:
         return self.on_sides(Sides.find_keys_cheaply)
@@ -166,11 +166,15 @@ class Comparison:
         if any(row.imbalance is None for row in rows):
             return False
         asked = self._stage(row.key for row in rows)
-        return balances((row.imbalance for row in rows), self.on_sides(lambda sides: diff.imbalance_of(sides, asked)))
+        return balances(
+            (row.imbalance for row in rows), self.on_sides(lambda sides: by_keys.imbalance_of(sides, asked))
+        )
 
     def _stage(self, keys: Iterable[str]) -> Keys:
         sides = self.on_sides(lambda sides: sides)
-        asked = diff.stage_keys(sides, keys)  # on this thread, since the keys may come from the store or the last diff
+        asked = by_keys.stage_keys(
+            sides, keys
+        )  # on this thread, since the keys may come from the store or the last diff
         self._start_afresh(keep=asked.table)
         self.on_sides(Sides.choose_paths)
         return asked

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from airflow_reconcile.comparison import buckets, diff, proof
+from airflow_reconcile.comparison import buckets, by_keys, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines import self_check
 from airflow_reconcile.model.results import Path
@@ -44,7 +44,7 @@ def agrees_with_oracle(new_database, engines, seed, numbered=False):
 def small_buckets(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 4)
     monkeypatch.setattr(proof, "SAMPLED_FROM", 2)
-    monkeypatch.setattr(diff, "KEYS_PER_JOIN", 9)
+    monkeypatch.setattr(by_keys, "KEYS_PER_JOIN", 9)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

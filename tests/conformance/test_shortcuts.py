@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from airflow_reconcile.comparison import buckets, diff, direct, proof
+from airflow_reconcile.comparison import buckets, by_keys, direct, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.model.errors import Fault, Refusal
@@ -23,7 +23,7 @@ UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1{}"
 def small_sizes(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 10)
     monkeypatch.setattr(proof, "SAMPLED_FROM", 20)
-    monkeypatch.setattr(diff, "KEYS_PER_JOIN", 30)
+    monkeypatch.setattr(by_keys, "KEYS_PER_JOIN", 30)
 
 
 def filled(database, keys=range(-200, 800), key_type="bigint"):

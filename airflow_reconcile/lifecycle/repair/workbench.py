@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from airflow_reconcile.comparison.by_keys import Joined
 from airflow_reconcile.comparison.corrections import Corrections, read_keys
-from airflow_reconcile.comparison.diff import Joined
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.comparison.side import Selection, Side
