@@ -27,7 +27,7 @@ def test_a_killed_worker_loses_and_repeats_nothing_in_any_phase(site):
         import os, psycopg, sqlalchemy
 
         def die_as_the_verdict_is_written(connection, cursor, statement, *_):
-            if statement.startswith("UPDATE reconcile_issues"):
+            if statement.startswith("UPDATE reconcile_scopes"):  # by when its issues are in
                 os.kill(os.getpid(), 9)
 
         def set_trap(context):

@@ -144,7 +144,7 @@ def _value(text: str | None, kind: str, as_text: bool) -> Any:
 
 
 def _row_text(*values: Any) -> str:
-    return "-1,".join(map(_cell_text, values))
+    return ",".join(map(_cell_text, values))
 
 
 def _cell_text(value: Any) -> str:
