@@ -177,7 +177,8 @@ class PostgresSql(Dialect):
                 return f"hashint4extended({tag}, {sql}::int)"
             case Kind.DECIMAL:  # the numeric hash ignores the sign, and confuses NaN with infinity
                 sql = f"{sql}::numeric"
-                is_nan = f" + ({sql} = 'NaN')::int"
+                never_infinite = cell.column.scale is not None and cell.column.type == cell.partner_type
+                is_nan = "" if never_infinite else f" + ({sql} = 'NaN')::int"
                 digits = f"hash_numeric_extended({sql}, {seed})"
                 return f"hashint4extended({tag} + numeric_cmp({sql}, 0){is_nan}, {digits})"
             case Kind.FLOAT32 | Kind.FLOAT64:

@@ -2,11 +2,11 @@
 
 import csv
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
-
-import duckdb
 
 ORDERS = {
     "id": ("bigint", "i"),
@@ -167,9 +167,13 @@ class Tables:
                 marks = ", ".join(["nullif(?, '')"] * len(next(reader)))
                 connection.executemany(f"insert into orders values ({marks})", reader)
         else:
-            with duckdb.connect(path if engine == "duckdb" else ":memory:") as connection:
-                connection.execute(self.create(shape, with_key=engine == "duckdb"))
-                connection.execute(f"copy orders from '{rows}' (format csv, header)")
-                if engine == "parquet":
-                    connection.execute(f"copy orders to '{path}'")
+            statements = [
+                self.create(shape, with_key=engine == "duckdb"),
+                f"copy orders from '{rows}' (format csv, header)",
+                *[f"copy orders to '{path}'"] * (engine == "parquet"),
+            ]
+            # In a process of its own, since those that we time would inherit this one's peak memory.
+            program = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute(sys.argv[2]).close()"
+            database = path if engine == "duckdb" else ":memory:"
+            subprocess.run([sys.executable, "-c", program, database, "; ".join(statements)], check=True)
         rows.unlink()

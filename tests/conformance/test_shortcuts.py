@@ -148,6 +148,18 @@ def test_uuids_held_as_text_use_their_index_only_while_all_are_spelled_alike(new
         find(source, target)
 
 
+@pytest.mark.parametrize("types", [("numeric(5,2)", "numeric"), ("numeric(5,2)", "numeric(5,2)")])
+def test_the_native_hash_tells_nan_from_every_number(new_database, types):
+    source, target = new_database("postgres"), new_database("postgres")
+    others = ["0", "1", "-1", *["Infinity", "-Infinity"] * (types[1] == "numeric")]
+    source.run(f"create table t (id int primary key, v {types[0]})", "insert into t values (1, 'NaN')")
+    target.run(f"create table t (id int primary key, v {types[1]})", "insert into t values (1, 'NaN')")
+    assert find(source, target).proof.matches
+    for other in others:
+        target.run(f"update t set v = '{other}'")
+        assert find(source, target).counts.changed_rows == 1, other
+
+
 def test_awkward_text_survives_the_copy_out_of_postgres(new_database):
     texts = ["\ufeffmark", "", None, "\\.", 'a,"b"\r\nc\n', "NULL", " ", "\\N"]
     source, target = new_database("postgres"), new_database("postgres")
