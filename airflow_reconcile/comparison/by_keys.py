@@ -1,10 +1,12 @@
 """Compares the rows of given keys: a proof's suspects, or those of a recheck or a repair."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+
+from pydantic_core import from_json
 
 from airflow_reconcile.comparison import checks, join, lookup
 from airflow_reconcile.comparison.findings import Diff, key_order
@@ -89,14 +91,19 @@ def of_keys(sides: Sides, wanted: Keys) -> Diff:
     return diff
 
 
-def imbalance_of(sides: Sides, wanted: Keys) -> int | None:
+def imbalance_of(sides: Sides, keys: Sequence[str]) -> int | None:
     """The source's hashes of these keys less the target's. None unless that is cheaper than reading their rows."""
+    parts = from_json(f"[{','.join(keys)}]")
 
     def total(side: Side) -> int:
-        scan, lookups = side.scan(), lookup.predicates_for(side, wanted)
-        assert lookups is not None
+        predicates = lookup.integer_predicates(side, parts)
+        if predicates is None:
+            lookups = lookup.predicates_for(side, stage_keys(sides, keys))
+            assert lookups is not None
+            predicates = lookups.predicates
+        scan = side.scan()
         select = f"select {scan.dialect.total(scan.row_hash)}"
-        return sum(int(scan.rows(select + scan.where(each).tail)[0][0] or 0) for each in lookups.predicates)
+        return sum(int(scan.rows(select + scan.where(each).tail)[0][0] or 0) for each in predicates)
 
     if not sides.find_keys_cheaply():
         return None

@@ -1,8 +1,11 @@
 """Reads the rows of given keys from one side."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 from airflow_reconcile.comparison.scan import Scan
@@ -11,6 +14,7 @@ from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model.results import ROLES
 from airflow_reconcile.model.schema import Kind
 
+_INTEGERS = re.compile(r"(?:(?:0|-?[1-9]\d{0,17}|-?[1-8]\d{18}),)++", re.ASCII)
 _INDEXED_BATCH = 10_000
 _SCANS_WORTH_A_COPY = 25  # about how many filtering scans cost as much as sending every row
 
@@ -95,7 +99,7 @@ def predicates_for(side: Side, keys: Keys) -> Lookups | None:
     dialect, cells = side.session.dialect, side.keys
     if not dialect.filters or any(key.respelled for key in cells):
         return None
-    if len(cells) == 1 and cells[0].kind is Kind.INTEGER and (listed := _integer_lookups(side, keys)) is not None:
+    if (listed := _integer_lookups(side, keys)) is not None:
         return Lookups(listed, exact=True)
     loose = len(cells) > 1 or cells[0].kind is Kind.TEXT  # constants alone may also find a neighbour's row
 
@@ -122,20 +126,24 @@ def predicates_for(side: Side, keys: Keys) -> Lookups | None:
     return Lookups(predicates + [by_hash(unspelled[start : start + dialect.max_lookup]) for start in starts])
 
 
-def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
-    """The usual case, without a Python object for each key."""
-    [key], dialect = side.keys, side.session.dialect
-    if dialect.key_literal(key, "0") != "0":
+def integer_predicates(side: Side, keys: Iterable[Sequence[str | None]]) -> list[str] | None:
+    """The usual case, at little cost for each key. None unless each is one integer that fits 64 bits."""
+    [key, *others], dialect = side.keys, side.session.dialect
+    if others or key.kind is not Kind.INTEGER or dialect.key_literal(key, "0") != "0":
         return None
-    number = "try_cast(r0 as bigint)"
-    batch = f"(row_number() over (order by {number}) - 1) // {_batch_size(side)}"
-    numbered = f"select r0, cast({number} as varchar) is not distinct from coalesce(r0, '') as plain, {batch} as n"
-    lists = side.workspace.rows(
-        f"select string_agg(r0, ','), bool_and(plain) from ({numbered} from {keys.table}) group by n"
-    )
-    return (
-        [dialect.among_integers(key.sql, listed) for listed, _ in lists] if all(plain for _, plain in lists) else None
-    )
+    predicates, remaining = [], iter(keys)
+    while texts := [text or "" for (text,) in islice(remaining, _batch_size(side))]:
+        listed = ",".join(texts)
+        if listed.count(",") >= len(texts) or not _INTEGERS.fullmatch(listed + ","):
+            return None
+        predicates.append(dialect.among_integers(key.sql, listed))
+    return predicates
+
+
+def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
+    chunks = side.workspace.chunks(f"select * from {keys.table} order by try_cast(r0 as bigint)", _INDEXED_BATCH)
+    with closing(chunks):
+        return integer_predicates(side, chain.from_iterable(chunks))
 
 
 def _batch_size(side: Side) -> int:

@@ -155,7 +155,10 @@ class Comparison:
 
     def recheck(self, keys: Iterable[str]) -> Diff:
         """Reads those keys afresh, whatever their watermark. The last diff's batches are then gone."""
-        asked = self._stage(keys)
+        sides = self.on_sides(lambda sides: sides)
+        asked = by_keys.stage_keys(sides, keys)  # on this thread: the keys may come from the store or the last diff
+        self._start_afresh(keep=asked.table)
+        self.on_sides(Sides.choose_paths)
         return self.on_sides(lambda sides: by_keys.of_keys(sides, asked))
 
     def finds_keys_cheaply(self) -> bool:
@@ -163,21 +166,12 @@ class Comparison:
 
     def are_unchanged(self, rows: Sequence[Difference]) -> bool:
         """Whether the databases' hashes show both sides to hold these keys as they did. False if they cannot say."""
-        if any(row.imbalance is None for row in rows):
+        imbalances, keys = [row.imbalance for row in rows], [row.key for row in rows]
+        if None in imbalances:
             return False
-        asked = self._stage(row.key for row in rows)
-        return balances(
-            (row.imbalance for row in rows), self.on_sides(lambda sides: by_keys.imbalance_of(sides, asked))
-        )
-
-    def _stage(self, keys: Iterable[str]) -> Keys:
-        sides = self.on_sides(lambda sides: sides)
-        asked = by_keys.stage_keys(
-            sides, keys
-        )  # on this thread, since the keys may come from the store or the last diff
-        self._start_afresh(keep=asked.table)
+        self._start_afresh()
         self.on_sides(Sides.choose_paths)
-        return asked
+        return balances(imbalances, self.on_sides(lambda sides: by_keys.imbalance_of(sides, keys)))
 
     def usage(self) -> Usage:
         totals = sum((origin.session.usage for origin in self._origins.values()), Counter[str]())

@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
@@ -153,7 +153,7 @@ class Workspace:
     def value(self, sql: str) -> Any:
         return self.rows(sql)[0][0]
 
-    def chunks(self, sql: str, size: int) -> Iterator[Rows]:
+    def chunks(self, sql: str, size: int) -> Generator[Rows, None, None]:
         with self.cursor() as cursor:
             chunk = self._within_memory(cursor, lambda: cursor.execute(sql).fetchmany(size))
             while chunk:

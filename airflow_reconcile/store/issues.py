@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, 
 
 from airflow_reconcile.model.issues import STANDING, Issue, IssueState
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.model.suspects import Prior, Suspect
+from airflow_reconcile.model.suspects import IN_FLIGHT, Prior, Suspect
 from airflow_reconcile.store import tables
 from airflow_reconcile.store.database import bulk_insert
 from airflow_reconcile.store.tables import issues
@@ -62,7 +62,10 @@ def reopen_expired(db: Connection, run: Run, now: datetime) -> None:
 def add(db: Connection, run: Run, suspects: Iterable[Suspect], now: datetime) -> None:
     """Keys in flight are told from issues by `unmoved_runs`, which is 0 for an issue."""
     shared = {"mapping": run.mapping, "scope": run.scope, "opened_run_id": run.id, "opened_at": now}
-    rows = [(suspect.row.key, suspect.fate, *_reading(suspect)) for suspect in suspects]
+    rows = [
+        (key, fate, kind, columns, source, target, int(fate == IN_FLIGHT))
+        for (key, kind, source, target, _, _, columns, _, _, _), fate, _, _, _ in suspects
+    ]
     bulk_insert(db, issues, ("key", "state", *_READING), rows, shared)
 
 
