@@ -48,7 +48,7 @@ def small_buckets(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("engines", itertools.product(ENGINES, repeat=2), ids="-".join)
+@pytest.mark.parametrize("engines", [*itertools.product(ENGINES, repeat=2)], ids="-".join)
 def test_every_pair(new_database, engines, seed):
     assert not agrees_with_oracle(new_database, engines, seed).self_check_failed
 
