@@ -36,9 +36,8 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
     elif wanted is None:
         by_range = chosen.width is not None and (window is None or window.start is None)
         ranged = sides.source.reads_ranges and sides.target.reads_ranges and rows >= _WORTH_SPLITTING
-        least = (
-            sides.mapping.parallelism if ranged and Path.NATIVE not in paths else 1
-        )  # PostgreSQL has its own workers
+        # A native scan needs no splitting: PostgreSQL has its own workers.
+        least = sides.mapping.parallelism if ranged and Path.NATIVE not in paths else 1
         partitions = max(least, min(rows // ROWS_PER_PARTITION, MAX_OWN_PARTITIONS)) if by_range else 1
     else:
         partitions = wanted if isinstance(wanted, int) else max(1, len(wanted))

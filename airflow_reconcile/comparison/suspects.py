@@ -43,10 +43,6 @@ def in_buckets(sides: Sides, plan: Plan, wanted: Wanted, guard: bool) -> Keys:
 
 
 def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: bool) -> Keys:
-    return _unmatched(sides, _listings(sides, plan, wanted, guard, use_index), guard)
-
-
-def _listings(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: bool) -> tuple[str, str]:
     workspace, width = sides.workspace, len(sides.layout.keys)
 
     def listing(side: Side) -> str:
@@ -60,11 +56,7 @@ def _listings(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: 
             scan.where(predicate).copy(columns, types, table)
         return table
 
-    return sides.each(listing)
-
-
-def _unmatched(sides: Sides, listings: tuple[str, str], guard: bool) -> Keys:
-    workspace, width = sides.workspace, len(sides.layout.keys)
+    listings = sides.each(listing)
     names = ", ".join(f"r{index}" for index in range(width))
     due = f" where a.r{width + 1} = 0" if guard else ""
     unmatched = (
