@@ -57,6 +57,19 @@ def test_a_proof_in_the_database_shows_its_fingerprints(site, new_database):
     text = all_pages(site, run)
     assert text.count(fingerprint) == 2
     assert PASSWORD not in text
+    assert "A sample of the rows" not in text
+
+
+@pytest.mark.slow
+def test_a_proof_that_its_sample_failed_says_so(site, new_database, monkeypatch):
+    monkeypatch.setattr("airflow_reconcile.comparison.proof.SAMPLED_FROM", 2)
+    source, target = new_database("postgres"), new_database("postgres")
+    for value, database in enumerate((source, target)):
+        rows = f"insert into t select generate_series(1, 100), {value}"
+        database.run("create table t (id int primary key, v int)", rows, "analyze t")
+    run = site.run(TableMapping(name="t", source=source.side(), target=target.side(), recheck={"settle": 0}))
+    assert run.counts.changed_rows == 100
+    assert "A sample of the rows already differed" in site.page(f"runs/{run.id}").text
 
 
 def test_the_cards_that_only_other_engines_bring_about(site, copy):
