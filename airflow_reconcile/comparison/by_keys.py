@@ -1,14 +1,11 @@
 """Compares the rows of given keys: a proof's suspects, or those of a recheck or a repair."""
 
-import math
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from pydantic_core import from_json
-
-from airflow_reconcile.comparison import checks, join, lookup
+from airflow_reconcile.comparison import checks, counting, join, lookup
 from airflow_reconcile.comparison.findings import Diff, key_order
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
@@ -33,29 +30,47 @@ class Joined:
 
 def fill(diff: Diff, keys: Keys, table_rows: int | None) -> None:
     """Where both sides find keys cheaply, a few joins at a time keep memory flat and every core busy."""
-    sides, workspace = diff.sides, diff.sides.workspace
+    sides, mapping = diff.sides, diff.sides.mapping
     sides.progress("Comparing rows", 0, keys.count)
     if keys.count <= KEYS_PER_JOIN or not sides.find_keys_cheaply():
         diff.add(join_keys(sides, keys, table_rows).table)
         return
-    order = key_order("r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
-    numbered = workspace.keep(
-        f"select *, (row_number() over ({order}) - 1) // {KEYS_PER_JOIN} as part from {keys.table}"
-    )
+    keys, done = _numbered(sides, keys), 0
+    may_count = diff.known is not None and not (mapping.source.scd or mapping.target.scd)
+    while done < keys.count and not (may_count and diff.keys >= mapping.issue_limit):
+        room = max(mapping.issue_limit - diff.keys, KEYS_PER_JOIN) if may_count else keys.count
+        done = _list(diff, keys, range(done, min(done + room, keys.count), KEYS_PER_JOIN))
+    if done < keys.count:
+        left = _numbered(sides, counting.count_off(diff, keys, done))
+        _list(diff, left, range(0, left.count, KEYS_PER_JOIN))
 
-    def join_part(part: int) -> str:
-        some = Keys.selected(workspace, f"select * exclude (part) from {numbered} where part = {part}")
+
+def _numbered(sides: Sides, keys: Keys) -> Keys:
+    if keys.numbered:
+        return keys
+    order = key_order("r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
+    table = sides.workspace.keep(f"select *, row_number() over ({order}) - 1 as n from {keys.table}")
+    return Keys(table, keys.count, numbered=True)
+
+
+def _list(diff: Diff, keys: Keys, starts: range) -> int:
+    """Joins the parts that start at these keys. Returns where the next one would."""
+    sides, workspace = diff.sides, diff.sides.workspace
+
+    def join_part(start: int) -> str:
+        some = keys.part(workspace, start, starts.step)
         joined = join_keys(sides, some, None, diff.wants_cells)
         workspace.drop(some.table, *(scan.relation for scan in joined.scans))
         return joined.table
 
-    parts = [partial(join_part, part) for part in range(math.ceil(keys.count / KEYS_PER_JOIN))]
-    with closing(in_order(parts, sides.mapping.parallelism, sides.stop)) as tables:
-        for done, table in enumerate(tables, start=1):
+    with closing(
+        in_order([partial(join_part, start) for start in starts], sides.mapping.parallelism, sides.stop)
+    ) as tables:
+        for start, table in zip(starts, tables, strict=True):
             if not diff.add(table):
                 workspace.drop(table)
-            sides.progress("Comparing rows", min(done * KEYS_PER_JOIN, keys.count), keys.count)
-    workspace.drop(numbered)
+            sides.progress("Comparing rows", min(start + starts.step, keys.count), keys.count)
+    return starts.start + len(starts) * starts.step
 
 
 def join_keys(sides: Sides, keys: Keys, table_rows: int | None, with_cells: bool = True) -> Joined:
@@ -93,10 +108,13 @@ def of_keys(sides: Sides, wanted: Keys) -> Diff:
 
 def imbalance_of(sides: Sides, keys: Sequence[str]) -> int | None:
     """The source's hashes of these keys less the target's. None unless that is cheaper than reading their rows."""
-    parts = from_json(f"[{','.join(keys)}]")
 
     def total(side: Side) -> int:
-        predicates = lookup.integer_predicates(side, parts)
+        size = lookup.batch_size(side)
+        batches = (keys[start : start + size] for start in range(0, len(keys), size))
+        predicates = lookup.integer_predicates(
+            side, ((",".join(each)[2:-2].replace('"],["', ","), len(each)) for each in batches)
+        )
         if predicates is None:
             lookups = lookup.predicates_for(side, stage_keys(sides, keys))
             assert lookups is not None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from airflow_reconcile.comparison import buckets, by_keys, join, suspects
-from airflow_reconcile.comparison.findings import Diff
+from airflow_reconcile.comparison.findings import Diff, Known
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.proof import prove_partition
 from airflow_reconcile.comparison.scan import Scan
@@ -15,15 +15,17 @@ from airflow_reconcile.model.results import Path, Plan, Proof, balances
 _FIRST_LOOK = 16  # buckets, when a few differences are enough
 
 
-def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys], limit: int | None) -> Diff:
-    """`known` holds the suspects that partitions proven in this process have already found."""
+def after_proof(
+    sides: Sides, plan: Plan, proof: Proof, at_hand: Mapping[int, Keys], limit: int | None, known: Known | None
+) -> Diff:
+    """`at_hand` holds the suspects that partitions proven in this process have already found."""
     if absent := set(range(plan.partitions)) - {partition.index for partition in proof.partitions}:
         raise Refusal(Family.PARTITION_STRATEGY, f"Partition {min(absent) + 1} of {plan.partitions} has no proof.")
     rows = (proof.rows("source"), proof.rows("target"))
     if proof.matches:
         return Diff(sides, rows)
     if not sides.layout.keys:
-        diff = Diff(sides, rows)
+        diff = Diff(sides, rows, known=known)
         _fill_keyless(diff, plan, proof)
         return diff
     wanted = {guard: _mismatched(proof, guard) for guard in (False, True)}
@@ -31,7 +33,7 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
     while True:
         complete = all(len(each) <= look for each in wanted.values())
         found = [
-            known.get(plan.partitions - 1 if guard else 0)
+            at_hand.get(plan.partitions - 1 if guard else 0)
             or suspects.in_buckets(sides, plan, each[: None if complete else look], guard)
             for guard, each in wanted.items()
             if each
@@ -39,9 +41,11 @@ def after_proof(sides: Sides, plan: Plan, proof: Proof, known: Mapping[int, Keys
         keys = (
             found[0]
             if len(found) == 1
-            else Keys.selected(sides.workspace, " union ".join(f"from {each.table}" for each in found))
+            else Keys.selected(
+                sides.workspace, " union ".join(f"select columns('^r') from {each.table}" for each in found)
+            )
         )
-        diff = Diff(sides, rows, complete)
+        diff = Diff(sides, rows, complete, known)
         by_keys.fill(diff, keys, max(rows) if plan.window is None else None)
         if complete or diff.counts.differing_rows >= (limit or 0):
             return diff
@@ -73,7 +77,7 @@ def _fill_keyless(diff: Diff, plan: Plan, proof: Proof) -> None:
 
 
 def _whole_rows(side: Side, plan: Plan, wanted: Sequence[int | None]) -> Scan:
-    selection = Selection(plan.window, hashed=True)
+    selection = Selection(plan.window, hashed=side.keys + side.values)
     scan = side.scan(selection)
     [predicate] = buckets.selecting(scan, plan.buckets, wanted, by_index=False)
     return scan.where(predicate) if scan.is_local else side.copied(selection, [predicate])

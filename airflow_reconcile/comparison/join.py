@@ -15,6 +15,11 @@ from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.model.results import FINGERPRINT_MODULUS, ROLES, Mismatch, Role
 from airflow_reconcile.model.schema import Form
 
+KIND = (
+    f"case when target_present is null then '{Mismatch.MISSING_IN_TARGET}' "
+    f"when source_present is null then '{Mismatch.MISSING_IN_SOURCE}' else '{Mismatch.CHANGED}' end"
+)
+
 
 def by_key(sides: Sides, scans: tuple[Scan, Scan], with_cells: bool) -> str:
     layout, local = sides.layout, LocalSql(sides.workspace)
@@ -28,17 +33,13 @@ def by_key(sides: Sides, scans: tuple[Scan, Scan], with_cells: bool) -> str:
         ]
         return f"case when {role}_present then {_digest(sides, texts)} end as {role}_digest"
 
-    kind = (
-        f"case when target_present is null then '{Mismatch.MISSING_IN_TARGET}' "
-        f"when source_present is null then '{Mismatch.MISSING_IN_SOURCE}' else '{Mismatch.CHANGED}' end"
-    )
     kept = ", ".join(f"source{place}, target{place}, " * with_cells + f"differs{place}" for place in places)
     hashes = [f"case when {role}_present then {role}_hash else 0 end" for role in ROLES]
     imbalance = _imbalance(" - ".join(hashes)) if all(scan.held_hash for scan in scans) else "null::bigint"
     flags = ", ".join(["source_present is null", "target_present is null", *(f"differs{place}" for place in places)])
     select = (
-        f"select key, {kind} as kind, 1 as copies, {digest('source')}, {digest('target')}, source_watermark, "
-        f"target_watermark, {imbalance} as imbalance, {kept} from ({_side_by_side(sides, scans)}) "
+        f"select key, {KIND} as kind, 1 as copies, {digest('source')}, {digest('target')}, source_watermark, "
+        f"target_watermark, {imbalance} as imbalance, {kept} from ({side_by_side(sides, scans)}) "
         f"where list_contains([{flags}], true)"
     )
     if sides.mapping.source.scd or sides.mapping.target.scd:  # where a key may have several current rows
@@ -46,7 +47,7 @@ def by_key(sides: Sides, scans: tuple[Scan, Scan], with_cells: bool) -> str:
     return sides.workspace.keep(select)
 
 
-def _side_by_side(sides: Sides, scans: tuple[Scan, Scan]) -> str:
+def side_by_side(sides: Sides, scans: tuple[Scan, Scan]) -> str:
     layout, local = sides.layout, LocalSql(sides.workspace)
     keys = range(len(layout.keys))
     columns = [f"{key_json([f'coalesce(s.w{place}, t.w{place})' for place in keys])} as key"]

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 from airflow_reconcile.comparison.scan import Scan
@@ -26,6 +25,7 @@ class Keys:
     table: str
     count: int
     rows: tuple[Scan, Scan] | None = None  # of the source and the target, if a few that include these are at hand
+    numbered: bool = False  # it also has `n`, which counts up in key order
 
     @classmethod
     def held_in(cls, workspace: Workspace, table: str) -> Self:
@@ -34,6 +34,10 @@ class Keys:
     @classmethod
     def selected(cls, workspace: Workspace, select: str) -> Self:
         return cls.held_in(workspace, workspace.keep(select))
+
+    def part(self, workspace: Workspace, start: int, size: int, condition: str = "true") -> Self:
+        select = f"from {self.table} where n >= {start} and n < {start + size} and {condition}"
+        return replace(self.selected(workspace, select), numbered=True)
 
 
 class Lookups(NamedTuple):
@@ -45,13 +49,13 @@ def key_json(texts: Sequence[str]) -> str:
     return f"cast(to_json([{', '.join(texts)}]) as varchar)"
 
 
-def rows_of(side: Side, keys: Keys, table_rows: int | None) -> Scan:
+def rows_of(side: Side, keys: Keys, table_rows: int | None, selection: Selection | None = None) -> Scan:
     """A workspace scan of exactly those keys. `table_rows` is the side's size, where that is known."""
     if keys.rows:
         scan = keys.rows[ROLES.index(side.role)]
         return scan.where(_among(side, scan, keys))
     lookups = None if side.session.in_workspace or _most(side, keys, table_rows) else predicates_for(side, keys)
-    selection = Selection(hashed=side.finds_keys_cheaply)
+    selection = selection or Selection(hashed=side.keys + side.values if side.finds_keys_cheaply else ())
     if lookups is not None:
         scan = side.copied(selection, lookups.predicates or ["1 = 0"])
         if lookups.exact:
@@ -126,27 +130,35 @@ def predicates_for(side: Side, keys: Keys) -> Lookups | None:
     return Lookups(predicates + [by_hash(unspelled[start : start + dialect.max_lookup]) for start in starts])
 
 
-def integer_predicates(side: Side, keys: Iterable[Sequence[str | None]]) -> list[str] | None:
-    """The usual case, at little cost for each key. None unless each is one integer that fits 64 bits."""
+def integer_predicates(side: Side, batches: Iterable[tuple[str | None, int]]) -> list[str] | None:
+    """The usual case, at little cost for each key. None unless each is one integer that fits 64 bits.
+
+    A batch is some keys with commas between them, and how many they are.
+    """
     [key, *others], dialect = side.keys, side.session.dialect
     if others or key.kind is not Kind.INTEGER or dialect.key_literal(key, "0") != "0":
         return None
-    predicates, remaining = [], iter(keys)
-    while texts := [text or "" for (text,) in islice(remaining, _batch_size(side))]:
-        listed = ",".join(texts)
-        if listed.count(",") >= len(texts) or not _INTEGERS.fullmatch(listed + ","):
+    predicates = []
+    for listed, count in batches:
+        if not listed or listed.count(",") != count - 1 or not _INTEGERS.fullmatch(listed + ","):
             return None
-        predicates.append(dialect.among_integers(key.sql, listed))
+        first, last = int(listed.partition(",")[0]), int(listed.rpartition(",")[2])
+        unbroken = last - first == count - 1 and listed == ",".join(map(str, range(first, last + 1)))
+        predicates.append(
+            f"{key.sql} between {first} and {last}" if unbroken else dialect.among_integers(key.sql, listed)
+        )
     return predicates
 
 
 def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
-    chunks = side.workspace.chunks(f"select * from {keys.table} order by try_cast(r0 as bigint)", _INDEXED_BATCH)
-    with closing(chunks):
-        return integer_predicates(side, chain.from_iterable(chunks))
+    place = "n" if keys.numbered else "row_number() over (order by try_cast(r0 as bigint)) - 1"
+    numbered = f"select r0, {place} as n from {keys.table}"
+    select = f"select string_agg(r0, ','), count(*) from ({numbered}) group by n // {batch_size(side)}"
+    with closing(side.workspace.chunks(select, 1)) as chunks:
+        return integer_predicates(side, (batch for [batch] in chunks))
 
 
-def _batch_size(side: Side) -> int:
+def batch_size(side: Side) -> int:
     most = side.session.dialect.max_lookup
     return min(most, _INDEXED_BATCH) if side.has_key_index else most
 
@@ -156,4 +168,4 @@ def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[Any, ...]]]:
     digest = side.local.hash(_encoded(side, names))
     order = "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
     select = f"select {', '.join(names)}, cast({digest} as varchar) from {keys.table} order by {order}"
-    return side.workspace.chunks(select, _batch_size(side))
+    return side.workspace.chunks(select, batch_size(side))

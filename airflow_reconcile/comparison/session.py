@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Self, TypeVar
 
 from airflow_reconcile.comparison import by_keys, checks, diff, extremes, planning
@@ -24,7 +24,7 @@ from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, R
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.results import (
     ROLES,
-    Difference,
+    Differences,
     Pairing,
     PartitionProof,
     Plan,
@@ -146,12 +146,16 @@ class Comparison:
                 self._progress("Proving", len(proofs), len(tasks))
         return Proof(tuple(sorted(proofs, key=lambda proof: proof.index)))
 
-    def diff(self, plan: Plan, proof: Proof, limit: int | None = None) -> Diff:
-        """With a `limit`, stops once it has found that many real differences."""
+    def diff(self, plan: Plan, proof: Proof, limit: int | None = None, known: Iterable[str] | None = None) -> Diff:
+        """With a `limit`, stops once it has found that many real differences.
+
+        Given `known` keys, it lists those even past `issue_limit`, and need only count the others there.
+        """
         self._adopt(plan)
         self._progress("Finding rows", 0, None)
-        known = {each.index: self._suspects[each] for each in proof.partitions if each in self._suspects}
-        return self.on_sides(lambda sides: diff.after_proof(sides, plan, proof, known, limit))
+        at_hand = {each.index: self._suspects[each] for each in proof.partitions if each in self._suspects}
+        staged = None if known is None else cache(partial(self._workspace.list_texts, known))
+        return self.on_sides(lambda sides: diff.after_proof(sides, plan, proof, at_hand, limit, staged))
 
     def recheck(self, keys: Iterable[str]) -> Diff:
         """Reads those keys afresh, whatever their watermark. The last diff's batches are then gone."""
@@ -164,9 +168,9 @@ class Comparison:
     def finds_keys_cheaply(self) -> bool:
         return self.on_sides(Sides.find_keys_cheaply)
 
-    def are_unchanged(self, rows: Sequence[Difference]) -> bool:
+    def are_unchanged(self, rows: Differences) -> bool:
         """Whether the databases' hashes show both sides to hold these keys as they did. False if they cannot say."""
-        imbalances, keys = [row.imbalance for row in rows], [row.key for row in rows]
+        imbalances, keys = rows.fields["imbalance"], rows.fields["key"]
         if None in imbalances:
             return False
         self._start_afresh()

@@ -28,7 +28,7 @@ class Selection:
     values: tuple[Cell, ...] | None = None
     predicates: tuple[str, ...] = ()  # in the side's own SQL
     all_versions: bool = False
-    hashed: bool = False  # a copy also holds each row's hash, if the side hashes in place
+    hashed: tuple[Cell, ...] = ()  # a copy also holds their hash, if the side hashes in place
 
 
 class Side:
@@ -138,7 +138,7 @@ class Side:
         )
         pushed = (*self.origin.where, *selection.predicates)
         pushed += self._window_conditions(dialect, self.watermark, selection) if orders else ()
-        hashes = [self.scan(selection).hash_of((*keys, *values))] if selection.hashed and self.in_place else []
+        hashes = [self.scan(selection).hash_of(selection.hashed)] if selection.hashed and self.in_place else []
         if list(lookups) != [None]:
             table, columns = self._copy(fields, hashes, [(*pushed, lookup or "1 = 1") for lookup in lookups])
         else:

@@ -15,7 +15,7 @@ from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.proof import scan_of
 from airflow_reconcile.comparison.side import Side
 from airflow_reconcile.comparison.sides import Sides
-from airflow_reconcile.comparison.threads import as_they_end
+from airflow_reconcile.comparison.threads import in_order
 from airflow_reconcile.model.results import Path, Plan
 
 if TYPE_CHECKING:
@@ -74,8 +74,10 @@ def _in_rounds(sides: Sides, plan: Plan, wanted: Wanted) -> Keys:
 
     def search(group: Wanted) -> Listing:
         ours, theirs = sides.each(partial(_packed_listing, plan, group))
+        if not (len(ours) and len(theirs)):
+            return np.sort(np.append(ours[:, 0], theirs[:, 0]))
         if np.array_equal(ours[:, 0], theirs[:, 0]):
-            return np.extract(ours[:, 1] != theirs[:, 1], ours[:, 0])
+            return np.sort(np.extract(ours[:, 1] != theirs[:, 1], ours[:, 0]))
         pairs = np.concatenate([ours, theirs])
         pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
         twins = (pairs[1:] == pairs[:-1]).all(axis=1)
@@ -83,12 +85,13 @@ def _in_rounds(sides: Sides, plan: Plan, wanted: Wanted) -> Keys:
 
     ordered, step = sorted(wanted, key=lambda bucket: bucket or 0), _KEYS_PER_ROUND // (plan.buckets.width or 1)
     searches = [partial(search, ordered[start : start + step]) for start in range(0, len(ordered), step)]
-    found = sides.workspace.new_table(["varchar"])
-    with closing(as_they_end(searches, sides.mapping.parallelism, sides.stop)) as results:
-        for done, (_, keys) in enumerate(results, start=1):
-            sides.workspace.append(found, pa.record_batch([keys], names=["r0"]))
+    found, count = sides.workspace.keep("select ''::varchar as r0, 0::bigint as n limit 0"), 0
+    with closing(in_order(searches, sides.mapping.parallelism, sides.stop)) as results:
+        for done, keys in enumerate(results, start=1):
+            sides.workspace.append(found, pa.record_batch({"r0": keys, "n": np.arange(count, count + len(keys))}))
+            count += len(keys)
             sides.progress("Finding rows", done, len(searches))
-    return Keys.held_in(sides.workspace, found)
+    return Keys(found, count, numbered=True)
 
 
 def _packed_listing(plan: Plan, wanted: Wanted, side: Side) -> Listing:

@@ -18,7 +18,8 @@ def as_they_end(
         futures = {pool.submit(task): place for place, task in enumerate(tasks)}
         try:
             for future in as_completed(futures):
-                yield futures[future], future.result()
+                result = future.result()
+                yield futures.pop(future), result  # or every result would be held until the last
         except BaseException as error:
             started = [future for future in futures if not future.cancel()]
             while not all(future.done() for future in started):

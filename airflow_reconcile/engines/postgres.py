@@ -84,12 +84,14 @@ _CONNECT_REASONS: dict[str, Family | Category] = {
     "ssl": Category.TLS,
     "certificate": Category.TLS,
 }
+_FEW_BYTES = 2**23  # such a table is cheap to read in any order, and may have no statistics yet
 _TABLE_FACTS = """
 select c.reltuples::bigint,
        (c.relpages::bigint + coalesce((select relpages from pg_class where oid = c.reltoastrelid), 0)) * 8192,
        array(select attname::text from pg_attribute where attrelid = c.oid and attnotnull),
        array(select attname::text from pg_stats where schemaname = n.nspname and tablename = c.relname
-             and abs(correlation) > 0.9 and c.relkind in ('r', 'm'))
+             and abs(correlation) > 0.9 and c.relkind in ('r', 'm')),
+       c.relkind = 'r' and not c.relhassubclass and pg_relation_size(c.oid) < {few_bytes}
 from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = {table}"""
 _UNIQUE_INDEXES = """
 select i.indisprimary, i.indisunique and not (c.relhassubclass and c.relkind = 'r'),
@@ -243,7 +245,7 @@ class Postgres(Session):
     def describe(self, name: Sequence[str]) -> Schema:
         columns = self.columns(f"select * from {self.qualified(name)}")
         table = f"{self.literal(self.qualified(name))}::regclass"
-        [(estimate, size, required, ordered)] = self.rows(_TABLE_FACTS.format(table=table))
+        [(estimate, size, required, ordered, small)] = self.rows(_TABLE_FACTS.format(table=table, few_bytes=_FEW_BYTES))
         indexes = self.rows(_UNIQUE_INDEXES.format(table=table))
         return Schema(
             tuple(replace(column, nullable=column.name not in required) for column in columns),
@@ -251,7 +253,7 @@ class Postgres(Session):
             unique_keys=tuple(tuple(names) for _, unique, names in indexes if unique and set(names) <= set(required)),
             row_estimate=estimate if estimate > 0 else None,
             row_bytes=size // estimate if estimate > 0 else None,
-            clustered=tuple(names[0] for _, unique, names in indexes if unique and names[0] in ordered),
+            clustered=tuple(names[0] for _, unique, names in indexes if unique and (small or names[0] in ordered)),
             indexed=tuple(names[0] for *_, names in indexes),
         )
 

@@ -68,6 +68,7 @@ class Workspace:
                         "allocator_flush_threshold": "8MB",
                         "allocator_bulk_deallocation_flush_threshold": "8MB",
                         "preserve_insertion_order": False,
+                        "checkpoint_threshold": "1TB",  # a checkpoint compresses tables that are about to be dropped
                         "autoinstall_known_extensions": False,
                         "enable_external_file_cache": False,
                         "python_enable_replacements": False,

@@ -34,7 +34,8 @@ def compare(
     """Compares the whole of both sides, as they are now. A refusal or a fault comes back as the status."""
     try:
         refuse_templates(mapping, SIDE_TEMPLATES)
-        with Comparison(mapping, resolver=resolver, progress=progress) as comparison:
+        listing = mapping.model_copy(update={"issue_limit": max(min(mapping.issue_limit, mapping.diff_limit), 1)})
+        with Comparison(listing, resolver=resolver, progress=progress) as comparison:
             found = _compare(mapping, comparison)
     except Exception as error:
         found = ending_for(as_ours(error), mapping)
@@ -69,7 +70,7 @@ def _find_differences(mapping: TableMapping, comparison: Comparison) -> dict[str
     proof = comparison.prove(plan)
     if proof.matches:
         return {"counts": Counts(source_rows=proof.rows("source"), target_rows=proof.rows("target"))}
-    diff = comparison.diff(plan, proof, 1 if mapping.depth == "proof_only" else None)
+    diff = comparison.diff(plan, proof, 1 if mapping.depth == "proof_only" else None, known=())
     rows = islice(chain.from_iterable(diff.batches()), mapping.diff_limit)
     return {
         "counts": diff.counts,

@@ -1,16 +1,15 @@
 """What a comparison is asked, and what it answers. Plans and proofs are JSON, so that they can wait in the store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import repeat
-from typing import Any, Literal, NamedTuple, TypeVar
+from itertools import compress, repeat
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
 Role = Literal["source", "target"]
 ROLES: tuple[Role, Role] = ("source", "target")
-_Tuple = TypeVar("_Tuple", bound=tuple[Any, ...])
 
 
 class Record(BaseModel):
@@ -154,9 +153,31 @@ class Difference(NamedTuple):
     imbalance: int | None = None  # its hash in the source less that in the target, if the databases gave them
 
 
-def make_all(kind: type[_Tuple], rows: Iterable[tuple[Any, ...]]) -> list[_Tuple]:
-    """Named tuples from plain ones that have every field, in half the time that calling `kind` takes."""
-    return list(map(tuple.__new__, repeat(kind), rows))
+@dataclass(frozen=True)
+class Differences:
+    """Many of them, held by field: making an object of each costs more than storing it."""
+
+    fields: dict[str, Sequence[Any]]  # those of a Difference, in its order
+
+    @classmethod
+    def by_field(cls, columns: Iterable[Sequence[Any]]) -> Self:
+        return cls(dict(zip(Difference._fields, columns, strict=True)))
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[Any]]) -> Self:
+        return cls.by_field(list(zip(*rows, strict=True)) or [()] * len(Difference._fields))
+
+    def __len__(self) -> int:
+        return len(self.fields["key"])
+
+    def __iter__(self) -> Iterator[Difference]:
+        return map(tuple.__new__, repeat(Difference), self.pick(*Difference._fields))
+
+    def among(self, wanted: Sequence[bool]) -> Self:
+        return self if all(wanted) else self.by_field(list(compress(each, wanted)) for each in self.fields.values())
+
+    def pick(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        return zip(*(self.fields[name] for name in names), strict=True)
 
 
 def balances(imbalances: Iterable[int | None], total: int | None) -> bool:

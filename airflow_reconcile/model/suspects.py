@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from operator import attrgetter
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple, Self
 
-from airflow_reconcile.model.results import Counts, Difference, Mismatch, make_all
+from airflow_reconcile.model.results import Counts, Difference, Differences, Mismatch
 
 # A suspect's fate. The last three are also the states of the issue that it leaves.
 PENDING, AGREED, OPEN, IN_FLIGHT, ACCEPTED = "pending", "agreed", "open", "in_flight", "accepted"
@@ -48,8 +49,37 @@ class Suspect(NamedTuple):
         return Suspect(self.row, fate, self.in_window, self.seen, self.prior)
 
 
-def all_ending(suspects: Iterable[Suspect], fate: str) -> list[Suspect]:
-    return make_all(Suspect, [(row, fate, in_window, seen, prior) for row, _, in_window, seen, prior in suspects])
+@dataclass(frozen=True)
+class Chunk:
+    """Many suspects, held by field. When much has gone wrong, most meet one fate and need no look of their own."""
+
+    rows: Differences
+    fates: Sequence[str]
+    in_window: Sequence[bool]
+    seen: Sequence[Sequence[str | None]]
+    priors: Sequence[Prior | None]
+
+    @classmethod
+    def of(cls, suspects: Iterable[Suspect]) -> Self:
+        rows, *rest = list(zip(*suspects, strict=True)) or [()] * len(Suspect._fields)
+        return cls(Differences.of(rows), *rest)
+
+    @classmethod
+    def found(cls, rows: Differences, priors: Mapping[str, Prior]) -> Self:
+        """What the run's own diff found, with the issues that earlier runs left on those keys."""
+        if priors:
+            return cls.of(
+                known_suspect(row, priors[row.key], True) if row.key in priors else Suspect(row) for row in rows
+            )
+        size = len(rows)
+        return cls(rows, [PENDING] * size, [True] * size, [()] * size, [None] * size)
+
+    def __iter__(self) -> Iterator[Suspect]:
+        return map(Suspect, self.rows, self.fates, self.in_window, self.seen, self.priors)
+
+    def standing(self) -> Self:
+        """With the pending ones now open."""
+        return replace(self, fates=[OPEN if fate == PENDING else fate for fate in self.fates])
 
 
 def known_suspect(row: Difference, prior: Prior, in_window: bool) -> Suspect:
@@ -123,8 +153,8 @@ class Tally:
     def __init__(self) -> None:
         self._rows: Counter[tuple[str, str, int]] = Counter()
 
-    def add(self, rows: Iterable[Difference]) -> None:
-        self._rows.update(map(attrgetter("kind", "columns", "copies"), rows))
+    def add(self, rows: Differences, counted: Iterable[bool]) -> None:
+        self._rows.update(compress(rows.pick("kind", "columns", "copies"), counted))
 
     @property
     def columns(self) -> Counter[str]:

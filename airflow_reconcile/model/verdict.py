@@ -1,14 +1,13 @@
 """From what stood after the rechecks, to a status."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from airflow_reconcile.model.cards import PriorIssues, SchemaCard
 from airflow_reconcile.model.results import Counts
 from airflow_reconcile.model.status import Overlay, Status
-from airflow_reconcile.model.suspects import ACCEPTED, AGREED, IN_FLIGHT, OPEN, Prior, Suspect, Tally
+from airflow_reconcile.model.suspects import ACCEPTED, AGREED, IN_FLIGHT, OPEN, Chunk, Suspect, Tally
 
 
 @dataclass
@@ -20,16 +19,16 @@ class Findings:
     fates: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by fate, and state before the run
     evidence: list[Suspect] = field(default_factory=list)
 
-    def add(self, suspects: Sequence[Suspect]) -> None:
-        self.fates.update([(fate, prior and prior.state) for _, fate, _, _, prior in suspects])
-        differing = [suspect for suspect in suspects if suspect.fate != AGREED]
-        self.tally.add(
-            [
-                row
-                for row, fate, in_window, _, prior in differing
-                if fate == OPEN and (in_window or not _was_open(prior))
-            ]
-        )
+    def add(self, chunk: Chunk) -> None:
+        states = [prior and prior.state for prior in chunk.priors]
+        self.fates.update(zip(chunk.fates, states, strict=True))
+        # Outside this run's window, an issue that was open already is old news.
+        standings = zip(chunk.fates, chunk.in_window, states, strict=True)
+        self.tally.add(chunk.rows, [fate == OPEN and (inside or was != OPEN) for fate, inside, was in standings])
+        if len(self.evidence) < self.evidence_limit or any(chunk.rows.fields["cells"]):
+            self._add_evidence([suspect for suspect in chunk if suspect.fate != AGREED])
+
+    def _add_evidence(self, differing: list[Suspect]) -> None:
         candidates = self.evidence + differing
         with_cells = [suspect for suspect in candidates if suspect.row.cells]
         with_cells.sort(key=lambda suspect: suspect.fate != OPEN)
@@ -59,11 +58,6 @@ class Findings:
     def prior(self) -> PriorIssues:
         resolved, failing = self.fates[AGREED, OPEN], self.fates[OPEN, OPEN]
         return PriorIssues(rechecked=resolved + failing, resolved=resolved, still_failing=failing)
-
-
-def _was_open(prior: Prior | None) -> bool:
-    """Outside this run's window, such an issue is old news."""
-    return prior is not None and prior.state == OPEN
 
 
 def failure(counts: Counts, by_key: bool) -> Status | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import compress
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, func, select, update
 
 from airflow_reconcile.model.issues import STANDING, Issue, IssueState
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.model.suspects import IN_FLIGHT, Prior, Suspect
+from airflow_reconcile.model.suspects import IN_FLIGHT, Chunk, Prior, Suspect
 from airflow_reconcile.store import tables
 from airflow_reconcile.store.database import bulk_insert
 from airflow_reconcile.store.tables import issues
@@ -59,14 +60,13 @@ def reopen_expired(db: Connection, run: Run, now: datetime) -> None:
         recount(db, run.mapping, run.scope)
 
 
-def add(db: Connection, run: Run, suspects: Iterable[Suspect], now: datetime) -> None:
-    """Keys in flight are told from issues by `unmoved_runs`, which is 0 for an issue."""
+def add(db: Connection, run: Run, chunk: Chunk, now: datetime) -> None:
+    """Those with no prior issue. Keys in flight are told from issues by `unmoved_runs`, which is 0 for an issue."""
     shared = {"mapping": run.mapping, "scope": run.scope, "opened_run_id": run.id, "opened_at": now}
-    rows = [
-        (key, fate, kind, columns, source, target, int(fate == IN_FLIGHT))
-        for (key, kind, source, target, _, _, columns, _, _, _), fate, _, _, _ in suspects
-    ]
-    bulk_insert(db, issues, ("key", "state", *_READING), rows, shared)
+    own = [chunk.rows.fields[name] for name in ("key", *_READING[:-1])]
+    rows = zip(chunk.fates, *own, [int(fate == IN_FLIGHT) for fate in chunk.fates], strict=True)
+    new = list(compress(rows, [prior is None for prior in chunk.priors]))
+    bulk_insert(db, issues, ("state", "key", *_READING), new, shared)
 
 
 def _reading(suspect: Suspect) -> tuple[Any, ...]:

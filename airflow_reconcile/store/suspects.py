@@ -3,9 +3,9 @@
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, delete, select
 
-from airflow_reconcile.model.results import Difference, make_all
+from airflow_reconcile.model.results import Differences
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.model.suspects import Prior, Suspect
+from airflow_reconcile.model.suspects import Chunk, Prior
 from airflow_reconcile.store.database import upsert
 from airflow_reconcile.store.tables import runs, suspects
 
@@ -14,19 +14,19 @@ def chunks(db: Connection, run_id: str) -> list[int]:
     return list(db.scalars(select(suspects.c.chunk).where(suspects.c.run_id == run_id).order_by("chunk")))
 
 
-def read(db: Connection, run_id: str, chunk: int) -> list[Suspect]:
-    query = select(suspects.c.packed).where(suspects.c.run_id == run_id, suspects.c.chunk == chunk)
-    if not (columns := from_json(db.execute(query).scalar_one())):
-        return []
-    *row, fates, in_window, seen, priors = columns
-    rows, priors = make_all(Difference, zip(*row, strict=True)), [prior and Prior(*prior) for prior in priors]
-    return make_all(Suspect, zip(rows, fates, in_window, seen, priors, strict=True))
+def read(db: Connection, run_id: str, number: int) -> Chunk:
+    query = select(suspects.c.packed).where(suspects.c.run_id == run_id, suspects.c.chunk == number)
+    packed = from_json(db.execute(query).scalar_one(), cache_strings=False)
+    size = len(packed[0])
+    *rows, fates, in_window, seen, priors = (field if len(field) == size else field * size for field in packed)
+    return Chunk(Differences.by_field(rows), fates, in_window, seen, [prior and Prior(*prior) for prior in priors])
 
 
-def save(db: Connection, run_id: str, chunk: int, members: list[Suspect]) -> None:
-    """By column, which is several times faster to write and to read than by row."""
-    rows, *rest = zip(*members, strict=True) if members else [()]
-    upsert(db, suspects, run_id=run_id, chunk=chunk, packed=to_json([*zip(*rows, strict=True), *rest]).decode())
+def save(db: Connection, run_id: str, number: int, chunk: Chunk) -> None:
+    """By field, and a field that is the same for all just once. The first holds the keys, so it tells the size."""
+    fields = [*chunk.rows.fields.values(), chunk.fates, chunk.in_window, chunk.seen, chunk.priors]
+    packed = [field[:1] if field and field.count(field[0]) == len(field) else field for field in fields]
+    upsert(db, suspects, run_id=run_id, chunk=number, packed=to_json(packed).decode())
 
 
 def clear(db: Connection, run_id: str) -> None:

@@ -6,10 +6,10 @@ from random import Random
 
 import pytest
 
-from airflow_reconcile.comparison import buckets, by_keys, proof
+from airflow_reconcile.comparison import buckets, by_keys, counting, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines import self_check
-from airflow_reconcile.model.results import Path
+from airflow_reconcile.model.results import Differences, Path
 from tests.support.comparing import listed, mapping_of
 from tests.support.random_tables import random_trial
 
@@ -36,7 +36,12 @@ def agrees_with_oracle(new_database, engines, seed, numbered=False):
         if trial.key_width:
             assert listed(comparison.recheck(each.key for each in differences)) == differences, described
         if numbered and differences and all(engine in SERVERS for engine in engines):
-            assert comparison.are_unchanged(differences), described
+            assert comparison.are_unchanged(Differences.of(differences)), described
+    if trial.key_width and all(engine in SERVERS for engine in engines):
+        with Comparison(mapping_of(*databases, key=trial.key, issue_limit=2)) as comparison:
+            counted = comparison.diff(plan, comparison.prove(plan), known=[each.key for each in differences[-1:]])
+            assert (counted.counts, counted.column_counts) == (found.counts, cells), described
+            assert {each.key for each in listed(counted)} == {each.key for each in differences[:2] + differences[-1:]}
     return plan
 
 
@@ -45,6 +50,7 @@ def small_buckets(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 4)
     monkeypatch.setattr(proof, "SAMPLED_FROM", 2)
     monkeypatch.setattr(by_keys, "KEYS_PER_JOIN", 9)
+    monkeypatch.setattr(counting, "KEYS_PER_COUNT", 14)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -8,11 +8,11 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from airflow_reconcile.comparison import buckets, by_keys, direct, proof
+from airflow_reconcile.comparison import buckets, by_keys, counting, direct, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.model.errors import Fault, Refusal
-from airflow_reconcile.model.results import Window
+from airflow_reconcile.model.results import Differences, Window
 from tests.support.comparing import find, listed, mapping_of
 
 pytestmark = pytest.mark.slow
@@ -24,6 +24,7 @@ def small_sizes(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 10)
     monkeypatch.setattr(proof, "SAMPLED_FROM", 20)
     monkeypatch.setattr(by_keys, "KEYS_PER_JOIN", 30)
+    monkeypatch.setattr(counting, "KEYS_PER_COUNT", 250)
 
 
 def filled(database, keys=range(-200, 800), key_type="bigint"):
@@ -97,10 +98,37 @@ def test_hashes_show_any_change_to_the_rows_that_differed(pair, changes):
     differences = find(*pair).differences
     pair[0].run("update t set v = 9 where id = 4")
     with Comparison(mapping_of(*pair)) as comparison:
-        assert comparison.are_unchanged(differences)
+        assert comparison.are_unchanged(Differences.of(differences))
         for database, change in zip(pair, changes, strict=True):
             database.run(*filter(None, [change]))
-        assert not comparison.are_unchanged(differences)
+        assert not comparison.are_unchanged(Differences.of(differences))
+
+
+@pytest.mark.parametrize(
+    ("damage", "counts", "columns"),
+    [
+        (["delete from t"], (1000, 0, 0), {}),
+        (["delete from t where id > 0", "insert into t values (9000, 0, 0)"], (799, 1, 0), {}),
+        (["delete from t where id > 0 and id <> 700", "update t set v = 1 where id = 700"], (798, 0, 1), {"v": 1}),
+        (["update t set v = 1", "update t set seen = 0 where id > 790"], (0, 0, 1000), {"v": 1000, "seen": 9}),
+        (
+            ["update t set v = 1 where id < 0", "update t set seen = null where id > 9"],
+            (0, 0, 990),
+            {"v": 200, "seen": 790},
+        ),
+    ],
+)
+def test_differences_past_the_limit_are_counted_exactly(pair, damage, counts, columns):
+    pair[1].run(*damage)
+    with Comparison(mapping_of(*pair, issue_limit=50)) as comparison:
+        plan = comparison.plan()
+        found = comparison.diff(plan, comparison.prove(plan), known=['["600"]', '["5000"]'])
+        kept = keys(listed(found))
+        [(held,)] = found.sides.workspace.rows(f"select count(*) from {found.table}")
+    assert (found.counts.missing_in_target, found.counts.missing_in_source, found.counts.changed_rows) == counts
+    assert (found.column_counts, found.keys) == (columns, sum(counts))
+    assert kept == [*range(kept[0], kept[0] + 50), 600]
+    assert held < 80 or columns.get("seen") == 790  # a column that begins to differ late has its rows read whole
 
 
 def test_a_sparse_key_is_spread_over_the_buckets(empty_pair):
@@ -139,7 +167,7 @@ def test_uuids_held_as_text_use_their_index_only_while_all_are_spelled_alike(new
     with Comparison(mapping_of(source, target)) as comparison:
         plan = comparison.plan()
         [difference] = listed(comparison.diff(plan, comparison.prove(plan)))
-        assert comparison.are_unchanged([difference])
+        assert comparison.are_unchanged(Differences.of([difference]))
         for respelled in (UUID.format(2).upper(), UUID.format(2).replace("-", "")):
             target.run(f"update t set id = '{respelled}' where v = 0")
             assert [each.kind for each in listed(comparison.recheck([difference.key]))] == ["changed"]

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import ROLES, Difference, Proof
+from airflow_reconcile.model.results import ROLES, Difference, Differences, Proof
 from airflow_reconcile.model.standing import Standing
 from airflow_reconcile.model.suspects import (
     OPEN,
     PENDING,
+    Chunk,
     Prior,
-    Suspect,
     Tally,
     fixed_suspect,
     known_suspect,
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 CHUNK_KEYS = 8_000
 _CHUNKS_PER_SCAN = 4  # where each chunk's recheck scans a table, larger ones are worth their memory
 _PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
-Item = TypeVar("Item")
 
 
 def find_differences(work: Work) -> None:
@@ -50,14 +49,14 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         suspects.clear(db, work.run.id)
         issues.reopen_expired(db, work.run, work.ctx.clock())
     standing = Standing(_known_issues(work))
-    found, rows = _diff(work, proof, first_pass=so_far.passes == 1)
+    found, batches = _diff(work, proof, first_pass=so_far.passes == 1)
     listed, fates = Tally(), Counter[tuple[str, bool]]()
-    for number, chunk in enumerate(chain(_in_window(work, rows, standing), _left_over(work, standing, found))):
+    for number, chunk in enumerate(chain(_in_window(work, batches, standing), _left_over(work, standing, found))):
         if found.keys_truncated:
-            listed.add(suspect.row for suspect in chunk if suspect.in_window)
+            listed.add(chunk.rows, chunk.in_window)
         if all(map(work.comparison.is_static, ROLES)):  # nothing is in flight between two files
-            chunk = [suspect.ends(OPEN) if suspect.fate == PENDING else suspect for suspect in chunk]
-        fates.update((suspect.fate, suspect.in_window) for suspect in chunk)
+            chunk = chunk.standing()
+        fates.update(zip(chunk.fates, chunk.in_window, strict=True))
         with work.write() as db:
             suspects.save(db, work.run.id, number, chunk)
     pending = fates[PENDING, True] + fates[PENDING, False]
@@ -84,51 +83,50 @@ def _known_issues(work: Work) -> Iterator[tuple[str, int]]:
             yield from issues.standing(db, work.run)
 
 
-def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Difference]]:
+def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Differences]]:
     if proof.matches:
         return DiffCard(counts=work.run.counts, column_counts={}), iter(())
     limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
-    diff = work.comparison.diff(earlier(work.cards.plan), proof, limit)
-    return DiffCard.model_validate(diff, from_attributes=True), rows_of(
-        work, diff, (key for key, _ in _known_issues(work))
-    )
+    known = (key for key, _ in _known_issues(work))  # so that none counts both as an issue and as unlisted
+    diff = work.comparison.diff(earlier(work.cards.plan), proof, limit, known)
+    return DiffCard.model_validate(diff, from_attributes=True), batches_of(work, diff)
 
 
-def rows_of(work: Work, diff: Diff, known: Iterable[str] = ()) -> Iterator[Difference]:
-    """`known` keys are listed even past `issue_limit`, so that none counts both as an issue and as unlisted."""
-    rows = chain.from_iterable(chain(diff.batches(), diff.past_the_limit(known)))
-    return rows if earlier(work.cards.pairing).key else map(with_copies, rows)
+def batches_of(work: Work, diff: Diff) -> Iterator[Differences]:
+    batches = diff.batches(_chunk_size(work, diff.keys))
+    return batches if earlier(work.cards.pairing).key else (Differences.of(map(with_copies, each)) for each in batches)
 
 
-def _in_window(work: Work, rows: Iterable[Difference], standing: Standing) -> Iterator[list[Suspect]]:
-    for chunk in _chunks(work, rows):
-        priors = _priors(work, standing.meet(row.key for row in chunk))
-        yield [known_suspect(row, priors[row.key], True) if row.key in priors else Suspect(row) for row in chunk]
+def _in_window(work: Work, batches: Iterable[Differences], standing: Standing) -> Iterator[Chunk]:
+    for rows in batches:
+        yield Chunk.found(rows, _priors(work, standing.meet(rows.fields["key"])))
 
 
-def _left_over(work: Work, standing: Standing, found: DiffCard) -> Iterator[list[Suspect]]:
+def _left_over(work: Work, standing: Standing, found: DiffCard) -> Iterator[Chunk]:
     keyed = bool(earlier(work.cards.pairing).key)
-    for ids in _chunks(work, standing.unmet() if keyed else _cleared_keyless(work, standing.unmet(), found)):
-        priors = _priors(work, ids)
+    ids = standing.unmet() if keyed else _cleared_keyless(work, standing.unmet(), found)
+    size = _chunk_size(work, len(ids))
+    for start in range(0, len(ids), size):
+        priors = _priors(work, ids[start : start + size])
         differing = read_again(work.comparison, list(priors)) if keyed else {}
-        yield [
+        yield Chunk.of(
             known_suspect(row, prior, False) if (row := differing.get(key)) else fixed_suspect(key, prior)
             for key, prior in priors.items()
-        ]
+        )
 
 
-def _cleared_keyless(work: Work, unmet: Iterable[int], found: DiffCard) -> Iterable[int]:
+def _cleared_keyless(work: Work, unmet: list[int], found: DiffCard) -> list[int]:
     """A keyless row cannot be looked up, so its issue stays as it is unless the diff would have listed it."""
     window, mode = earlier(work.cards.plan).window, earlier(work.cards.window).mode
     if not found.complete:
-        return ()
+        return []
     if window is None or window.start is None or mode == "data_interval":
         return unmet
     with work.ctx.store.read() as db:
         open_window = mappings.scope(db, work.run.mapping, work.run.scope).open_window
         if open_window is None or still_open(open_window, mode, window):
-            return ()
-        return issues.never_accepted(db, work.run).intersection(unmet)  # an accepted one lets its window close
+            return []
+        return sorted(issues.never_accepted(db, work.run).intersection(unmet))  # an accepted one lets its window close
 
 
 def _priors(work: Work, ids: list[int]) -> dict[str, Prior]:
@@ -143,7 +141,7 @@ def position_now(work: Work) -> str | None:
     return note_position(work.mapping, work.comparison, work.ctx.resolver, now)
 
 
-def read_again(comparison: Comparison, keys: list[str]) -> dict[str, Difference]:
+def read_again(comparison: Comparison, keys: Sequence[str]) -> dict[str, Difference]:
     """The keys that still differ. One that is missing from the answer agrees, so no answer may be cut short."""
     diff = comparison.recheck(keys)
     if diff.keys_truncated and len(keys) > 1:
@@ -151,12 +149,8 @@ def read_again(comparison: Comparison, keys: list[str]) -> dict[str, Difference]
     return {row.key: row for batch in diff.batches() for row in batch}
 
 
-def _chunks(work: Work, items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, CHUNK_KEYS)):
-        if len(chunk) == CHUNK_KEYS and not work.comparison.finds_keys_cheaply():
-            chunk += islice(remaining, CHUNK_KEYS * (_CHUNKS_PER_SCAN - 1))
-        yield chunk
+def _chunk_size(work: Work, keys: int) -> int:
+    return CHUNK_KEYS if keys <= CHUNK_KEYS or work.comparison.finds_keys_cheaply() else CHUNK_KEYS * _CHUNKS_PER_SCAN
 
 
 def _record(work: Work, found: DiffCard, card: RecheckCard) -> None:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
+from itertools import compress
 
-from airflow_reconcile.lifecycle.phases.diff import collect, position_now, read_again, rows_of
+from airflow_reconcile.lifecycle.phases.diff import batches_of, collect, position_now, read_again
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
 from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
@@ -15,8 +16,8 @@ from airflow_reconcile.model.suspects import (
     IN_FLIGHT,
     OPEN,
     PENDING,
+    Chunk,
     Suspect,
-    all_ending,
     allow_lag,
     judge,
     judge_keyless,
@@ -27,7 +28,6 @@ from airflow_reconcile.store import runs, suspects
 
 MAX_ROUNDS = 3
 MAX_PASSES = 3
-Judge = Callable[[list[Suspect]], list[Suspect]]
 
 
 def recheck(work: Work) -> Wait | None:
@@ -85,41 +85,47 @@ def _read_round(work: Work, card: RecheckCard) -> None:
         chunks = suspects.chunks(db, work.run.id)
     last_round = card.rounds + 1 >= MAX_ROUNDS or not work.mapping.recheck.settle
     keyless = None if earlier(work.cards.pairing).key else _WindowReading(work, chunks)
-    judge_all = keyless.judge_all if keyless else _by_key(work, last_round)
     fates = Counter[tuple[str, bool]]()
     for number in chunks:
         with work.ctx.store.read() as db:
             chunk = suspects.read(db, work.run.id, number)
         if keyless:
             keyless.meet(chunk)
-        if not (pending := [suspect for suspect in chunk if suspect.fate == PENDING]):
+        if PENDING not in chunk.fates:
             continue
-        judged = judge_all(pending)
-        fates.update((suspect.fate, suspect.in_window) for suspect in judged)
-        kept = [suspect for suspect in judged if suspect.fate != AGREED or suspect.prior]
+        judged = keyless.judged(chunk) if keyless else _judged_by_key(work, chunk, last_round)
+        endings = zip(judged.fates, judged.in_window, strict=True)
+        fates.update(compress(endings, [fate == PENDING for fate in chunk.fates]))
+        if AGREED in judged.fates:
+            judged = Chunk.of(suspect for suspect in judged if suspect.fate != AGREED or suspect.prior)
         with work.write() as db:
-            suspects.save(db, work.run.id, number, [suspect for suspect in chunk if suspect.fate != PENDING] + kept)
+            suspects.save(db, work.run.id, number, judged)
     if keyless and not (card.standing or fates[OPEN, True]) and (new := keyless.new_suspects(last_round)):
         fates.update((suspect.fate, True) for suspect in new)
         with work.write() as db:
-            suspects.save(db, work.run.id, max(chunks) + 1, new)
+            suspects.save(db, work.run.id, max(chunks) + 1, Chunk.of(new))
     _record_round(work, card, fates)
 
 
-def _by_key(work: Work, last_round: bool) -> Judge:
-    def judge_all(pending: list[Suspect]) -> list[Suspect]:
-        rows = [suspect.row for suspect in pending]
-        if work.comparison.are_unchanged(rows):
-            judged = all_ending(pending, OPEN)
-        else:
-            readings = read_again(work.comparison, [row.key for row in rows])
-            judged = [judge(suspect, readings.get(suspect.row.key), last_round) for suspect in pending]
-        return _allow_for_loader(work, judged) if work.mapping.readiness.max_lag else judged
-
-    return judge_all
+def _judging(chunk: Chunk, ending: Callable[[Suspect], Suspect]) -> Chunk:
+    return Chunk.of(ending(suspect) if suspect.fate == PENDING else suspect for suspect in chunk)
 
 
-def _allow_for_loader(work: Work, judged: list[Suspect]) -> list[Suspect]:
+def _judged_by_key(work: Work, chunk: Chunk, last_round: bool) -> Chunk:
+    pending = chunk.rows.among([fate == PENDING for fate in chunk.fates])
+    allow = _allowance(work) if work.mapping.readiness.max_lag else None
+    if work.comparison.are_unchanged(pending):
+        return _judging(chunk, lambda suspect: allow(suspect.ends(OPEN))) if allow else chunk.standing()
+    readings = read_again(work.comparison, pending.fields["key"])
+
+    def ending(suspect: Suspect) -> Suspect:
+        judged = judge(suspect, readings.get(suspect.row.key), last_round)
+        return allow(judged) if allow else judged
+
+    return _judging(chunk, ending)
+
+
+def _allowance(work: Work) -> Callable[[Suspect], Suspect]:
     """Under `max_lag`, a change that may not be due in the target yet is in flight, however long it has stood still."""
     card, now = earlier(work.cards.window), work.ctx.clock()
     due = card.planned_at - earlier(work.mapping.readiness.max_lag)
@@ -131,7 +137,7 @@ def _allow_for_loader(work: Work, judged: list[Suspect]) -> list[Suspect]:
             return card.watermark_before is not None
         return row.source_watermark != row.target_watermark and too_new(row.source_watermark, due, now)
 
-    return [allow_lag(suspect, runs_since_due) if may_be_young(suspect.row) else suspect for suspect in judged]
+    return lambda suspect: allow_lag(suspect, runs_since_due) if may_be_young(suspect.row) else suspect
 
 
 class _WindowReading:
@@ -146,17 +152,17 @@ class _WindowReading:
         self._truncated = False
         if not balances((row.imbalance for row in rows), proof.imbalance):
             diff = work.comparison.diff(plan, proof)
-            rows, self._truncated = list(rows_of(work, diff)), diff.keys_truncated
+            rows, self._truncated = [row for batch in batches_of(work, diff) for row in batch], diff.keys_truncated
         self._rows: dict[str, Difference] = {row.key: row for row in rows}
         self._unmet = set(self._rows)
 
-    def judge_all(self, pending: list[Suspect]) -> list[Suspect]:
-        return [
-            judge_keyless(suspect, self._rows.get(suspect.row.key, suspect.row if self._truncated else None))
-            for suspect in pending
-        ]
+    def judged(self, chunk: Chunk) -> Chunk:
+        def ending(suspect: Suspect) -> Suspect:
+            return judge_keyless(suspect, self._rows.get(suspect.row.key, suspect.row if self._truncated else None))
 
-    def meet(self, chunk: list[Suspect]) -> None:
+        return _judging(chunk, ending)
+
+    def meet(self, chunk: Chunk) -> None:
         self._unmet.difference_update(suspect.row.key for suspect in chunk if suspect.fate != AGREED)
 
     def new_suspects(self, last_round: bool) -> list[Suspect]:

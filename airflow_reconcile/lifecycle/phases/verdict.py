@@ -51,8 +51,8 @@ def _update_issues(work: Work, db: Connection) -> Findings:
     for number in suspects.chunks(db, run.id):
         chunk = suspects.read(db, run.id, number)
         findings.add(chunk)
-        issues.add(db, run, [suspect for suspect in chunk if not suspect.prior], now)
-        altered = [suspect for suspect in chunk if suspect.prior and suspect.alters_prior]
+        issues.add(db, run, chunk, now)
+        altered = [suspect for suspect in chunk if suspect.alters_prior] if any(chunk.priors) else []
         issues.resolve(db, run, [earlier(suspect.prior).id for suspect in altered if suspect.fate == AGREED], now)
         issues.refresh(db, run, [suspect for suspect in altered if suspect.fate != AGREED], now)
     issues.mark_recurring(db, run)
