@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import isqrt
 
 from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.engines.dialect import Cell
 from airflow_reconcile.model.results import Buckets
 
 # Small buckets narrow the diff, but the proof is to stay under 0.1% of the table.
@@ -31,9 +32,12 @@ def choose(rows: int, key_span: tuple[int, int] | None, packed_row_bytes: int | 
 
 def spread_evenly(buckets: Buckets) -> Buckets:
     """By a prime remainder of the key, which no step or clustering defeats. Reading a bucket then takes a scan."""
-    candidates = range(max(buckets.count, 2), 2 * buckets.count + 3)
-    prime = next(number for number in candidates if all(number % factor for factor in range(2, isqrt(number) + 1)))
-    return buckets.model_copy(update={"modulus": prime})
+    return buckets.model_copy(update={"modulus": prime_from(buckets.count)})
+
+
+def prime_from(least: int) -> int:
+    candidates = range(max(least, 2), 2 * least + 3)
+    return next(number for number in candidates if all(number % factor for factor in range(2, isqrt(number) + 1)))
 
 
 def are_dense(buckets: Buckets) -> bool:
@@ -75,7 +79,25 @@ def bucket_sql(scan: Scan, buckets: Buckets) -> str:
         return scan.dialect.remainder(scan.integer_key, buckets.modulus)
     if buckets.width is not None:
         return scan.dialect.divide(scan.integer_key, buckets.width)
-    return of_hash(scan, buckets, scan.hash_of(scan.keys) if scan.keys else scan.row_hash)
+    cells = scan.keys if buckets.column is None else (scan.values[buckets.column],)
+    if buckets.end is not None:
+        return _of_ends(scan, buckets, cells)
+    return of_hash(scan, buckets, scan.hash_of(cells) if cells else scan.row_hash)
+
+
+def follow_row_hash(scan: Scan, buckets: Buckets) -> bool:
+    if buckets.width or buckets.end or buckets.column is not None:
+        return False
+    return not (scan.keys and scan.values)
+
+
+def _of_ends(scan: Scan, buckets: Buckets, cells: Sequence[Cell]) -> str:
+    dialect = scan.dialect
+    ends = (dialect.first_bytes(f"{buckets.end}(coalesce({dialect.wire(cell)}, ''), 7)") for cell in cells)
+    first, *others = (dialect.remainder(end, buckets.count) for end in ends)
+    for other in others:
+        first = dialect.remainder(f"({first} * 7919 + {other})", buckets.count)
+    return first
 
 
 def partition_sql(scan: Scan, buckets: Buckets, index: int, count: int) -> str | None:

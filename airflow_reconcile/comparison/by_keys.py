@@ -1,7 +1,7 @@
 """Compares the rows of given keys: a proof's suspects, or those of a recheck or a repair."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +13,7 @@ from airflow_reconcile.comparison.side import Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.comparison.threads import in_order
 from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.results import Differences, Mismatch
 
 KEYS_PER_JOIN = 20_000
 
@@ -106,8 +107,9 @@ def of_keys(sides: Sides, wanted: Keys) -> Diff:
     return diff
 
 
-def imbalance_of(sides: Sides, keys: Sequence[str]) -> int | None:
+def imbalance_of(sides: Sides, rows: Differences) -> int | None:
     """The source's hashes of these keys less the target's. None unless that is cheaper than reading their rows."""
+    keys, kinds = rows.fields["key"], set(rows.fields["kind"])
 
     def total(side: Side) -> int:
         size = lookup.batch_size(side)
@@ -119,11 +121,14 @@ def imbalance_of(sides: Sides, keys: Sequence[str]) -> int | None:
             lookups = lookup.predicates_for(side, stage_keys(sides, keys))
             assert lookups is not None
             predicates = lookups.predicates
-        scan = side.scan()
-        select = f"select {scan.dialect.total(scan.row_hash)}"
-        return sum(int(scan.rows(select + scan.where(each).tail)[0][0] or 0) for each in predicates)
+        return sum(side.scan().where(each).total() for each in predicates)
 
-    if not sides.find_keys_cheaply():
-        return None
-    ours, theirs = sides.each(total)
+    with ExitStack() as stack:
+        # A key that a side held, and has respelled since, is missed here, and that shows as a change.
+        for side, lacking in ((sides.source, Mismatch.MISSING_IN_SOURCE), (sides.target, Mismatch.MISSING_IN_TARGET)):
+            if lacking not in kinds:
+                stack.enter_context(side.taking_keys_as_spelled())
+        if not sides.find_keys_cheaply():
+            return None
+        ours, theirs = sides.each(total)
     return ours - theirs

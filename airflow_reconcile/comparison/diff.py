@@ -69,11 +69,22 @@ def _fill_keyless(diff: Diff, plan: Plan, proof: Proof) -> None:
     scans = fill(proof)
     if diff.keys:
         return
-    ours, theirs = (scan.rows(f"select coalesce(sum({scan.row_hash}), 0){scan.tail}")[0][0] for scan in scans)
+    ours, theirs = (scan.total() for scan in scans)
     if not balances([ours - theirs], proof.imbalance):
         again = Proof(tuple(prove_partition(sides, plan, index)[0] for index in range(plan.partitions)))
         if not again.matches:
             fill(again)
+
+
+def imbalance_now(sides: Sides, plan: Plan, proof: Proof) -> int:
+    """The source's hashes less the target's, read afresh, in the buckets that the proof found mismatched."""
+
+    def total(side: Side) -> int:
+        scan = side.scan(Selection(plan.window))
+        return scan.where(*buckets.selecting(scan, plan.buckets, _mismatched(proof, False), by_index=False)).total()
+
+    ours, theirs = sides.each(total)
+    return ours - theirs
 
 
 def _whole_rows(side: Side, plan: Plan, wanted: Sequence[int | None]) -> Scan:

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from airflow_reconcile.comparison import buckets, checks
+from airflow_reconcile.comparison import buckets, checks, sampling
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.engines.dialect import ENUM
@@ -119,10 +119,13 @@ def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
     span = (min(ends), max(ends)) if ends else None
     if span and len(sides.layout.keys) > 1 and span[1] - span[0] < rows // _ROWS_PER_LEADING_VALUE:
         span = None  # a first column such as a tenant would make a few huge buckets
-    chosen = buckets.choose(rows, span, _packed_row_bytes(sides))
+    row_bytes = _packed_row_bytes(sides)
+    if row_bytes and not span and sides.layout.keys and sides.source.hashing == "native":
+        row_bytes = max(row_bytes // 2, 1)  # rows reach these buckets in no order, and fewer fit the processor's cache
+    chosen = buckets.choose(rows, span, row_bytes)
     if chosen.width and not buckets.are_dense(chosen) and rows <= 2 * ROWS_PER_PARTITION:
         chosen = buckets.spread_evenly(chosen)
-    return chosen, rows
+    return (chosen if chosen.width else sampling.cheapened(sides, chosen)), rows
 
 
 def _packed_row_bytes(sides: Sides) -> int | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from airflow_reconcile.engines.dialect import Cell, Dialect
 from airflow_reconcile.engines.session import Session, select_list
@@ -10,6 +10,7 @@ from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model.results import Role
 from airflow_reconcile.model.schema import Kind
 
+Hashing = Literal["native", "sha256", "md5"]
 # In place of a NULL hash, which `sum` would skip. They differ, so such a row is always left to the diff.
 _UNHASHABLE: dict[Role, int] = {"source": 0x5A3C96E1D2B487F, "target": 0xC1F07B5924E6A3D}
 
@@ -24,7 +25,7 @@ class Scan:
     keys: tuple[Cell, ...]
     values: tuple[Cell, ...]
     watermark: Cell | None
-    native: bool = False
+    hashing: Hashing = "md5"
     held_hash: str | None = None  # the column in which a copy keeps the hash that its database made
 
     @property
@@ -58,6 +59,10 @@ class Scan:
     def count(self) -> int:
         return int(self.rows(f"select count(*){self.tail}")[0][0])
 
+    def total(self) -> int:
+        """Of the rows' hashes."""
+        return int(self.rows(f"select {self.dialect.total(self.row_hash)}{self.tail}")[0][0] or 0)
+
     def copy(self, expressions: Sequence[str], types: Sequence[str], into: str) -> None:
         """Adds these columns of each row to a workspace table."""
         select = select_list(expressions) + self.tail
@@ -67,7 +72,9 @@ class Scan:
             self.runner.fetch(select, types, into)
 
     def hash_of(self, cells: Sequence[Cell]) -> str:
-        return self.dialect.native_hash(cells) if self.native else self.dialect.hash(self.dialect.encode(cells))
+        if self.hashing == "native":
+            return self.dialect.native_hash(cells)
+        return (self.dialect.sha256 if self.hashing == "sha256" else self.dialect.hash)(self.dialect.encode(cells))
 
     @property
     def row_hash(self) -> str:

@@ -24,6 +24,7 @@ from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, R
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.results import (
     ROLES,
+    Difference,
     Differences,
     Pairing,
     PartitionProof,
@@ -170,12 +171,21 @@ class Comparison:
 
     def are_unchanged(self, rows: Differences) -> bool:
         """Whether the databases' hashes show both sides to hold these keys as they did. False if they cannot say."""
-        imbalances, keys = rows.fields["imbalance"], rows.fields["key"]
+        imbalances = rows.fields["imbalance"]
         if None in imbalances:
             return False
         self._start_afresh()
         self.on_sides(Sides.choose_paths)
-        return balances(imbalances, self.on_sides(lambda sides: by_keys.imbalance_of(sides, keys)))
+        return balances(imbalances, self.on_sides(lambda sides: by_keys.imbalance_of(sides, rows)))
+
+    def are_all_that_differs(self, rows: Sequence[Difference], plan: Plan, proof: Proof) -> bool:
+        """Whether hashes show the proof's mismatched buckets to differ by these keyless rows, as they did."""
+        imbalances = [row.imbalance for row in rows]
+        if proof.matches or None in imbalances:
+            return False
+        self._start_afresh()
+        self._adopt(plan)
+        return balances(imbalances, self.on_sides(lambda sides: diff.imbalance_now(sides, plan, proof)))
 
     def usage(self) -> Usage:
         totals = sum((origin.session.usage for origin in self._origins.values()), Counter[str]())

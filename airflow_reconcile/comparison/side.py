@@ -1,6 +1,7 @@
 """How one side's rows are reached: in place, straight from the workspace, or by copying them there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from airflow_reconcile.comparison import scope
 from airflow_reconcile.comparison.layout import Layout
 from airflow_reconcile.comparison.local_sql import LocalSql
 from airflow_reconcile.comparison.origin import Origin
-from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.scan import Hashing, Scan
 from airflow_reconcile.engines import self_check
 from airflow_reconcile.engines.dialect import AS_TEXT, Cell, Dialect, fetched_as_text
 from airflow_reconcile.engines.session import select_list
@@ -39,7 +40,7 @@ class Side:
         self.keys = tuple(pair.cell(self.role) for pair in layout.keys)
         self.values = tuple(pair.cell(self.role) for pair in layout.values)
         self.watermark = layout.watermark.cell(self.role) if layout.watermark else None
-        self.native = False
+        self.hashing: Hashing = "md5"
         self._copies: dict[object, tuple[str, tuple[Column, ...]]] = {}
 
     @property
@@ -67,13 +68,31 @@ class Side:
     @cached_property
     def stored_keys(self) -> tuple[Cell, ...]:
         """The keys, as plain text if a scan shows that none is respelled, so that their index can be used."""
-        texts = [key for key in self.keys if key.merges_values and key.kind is Kind.TEXT]
-        if not (texts and self.has_key_index and self.in_place):
+        if not (texts := self._keys_held_as_text):
             return self.keys
         odd = " or ".join(map(self.session.dialect.is_respelled, texts))
         if self.session.rows(f"select 1 as one{self.at_origin(Selection()).where(f'({odd})').tail} limit 1"):
             return self.keys
+        return self._plain_keys
+
+    @property
+    def _keys_held_as_text(self) -> list[Cell]:
+        texts = [key for key in self.keys if key.merges_values and key.kind is Kind.TEXT]
+        return texts if texts and self.has_key_index and self.in_place else []
+
+    @property
+    def _plain_keys(self) -> tuple[Cell, ...]:
+        texts = self._keys_held_as_text
         return tuple(replace(key, form=Form.TEXT, unpad=False) if key in texts else key for key in self.keys)
+
+    @contextmanager
+    def taking_keys_as_spelled(self) -> Iterator[None]:
+        """Spares `stored_keys` its scan, for a caller to whom a missed row does no harm."""
+        self.stored_keys = self._plain_keys
+        try:
+            yield
+        finally:
+            del self.stored_keys
 
     @property
     def has_unique_key(self) -> bool:
@@ -107,7 +126,7 @@ class Side:
 
     def scan(self, selection: Selection = Selection()) -> Scan:
         if self.in_place:
-            return replace(self.at_origin(selection), native=self.native)
+            return replace(self.at_origin(selection), hashing=self.hashing)
         if self.session.joins_locally(self.origin.has_user_sql or bool(selection.predicates)):
             return replace(self.at_origin(selection, self.local), runner=self.workspace)
         return self.copied(selection, [None])

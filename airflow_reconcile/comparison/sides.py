@@ -35,7 +35,9 @@ class Sides:
         in_place = self.each(lambda side: side.in_place)
         family = self.source.session.dialect.native_family
         native = all(in_place) and family is not None and family == self.target.session.dialect.native_family
-        self.source.native = self.target.native = native
+        # MariaDB spends longer on printing an MD5 than on a whole SHA-256.
+        packs = all(in_place) and self.source.session.dialect.packs and self.target.session.dialect.packs
+        self.source.hashing = self.target.hashing = "native" if native else "sha256" if packs else "md5"
         if native:
             return Path.NATIVE, Path.NATIVE
         if not any(in_place) and self.layout.keys:

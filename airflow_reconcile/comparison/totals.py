@@ -22,12 +22,13 @@ def by_bucket_sql(scan: Scan, plan: Plan, guard: bool) -> str:
         row = dialect.encode(scan.cells)
         span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
         return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
-    if width or (scan.keys and scan.values):
+    if not buckets.follow_row_hash(scan, plan.buckets):
         bucket, digest, tail = buckets.bucket_sql(scan, plan.buckets), _digest(scan, plan, guard), scan.tail
     else:  # one hash serves as both
         bucket, digest = buckets.of_hash(scan, plan.buckets, "digest"), "digest"
         tail = f" from ({dialect.once(f'select {scan.row_hash} as digest{scan.tail}')}) hashed"
-    return f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {dialect.group_by('1')}"
+    grouping = dialect.group_by("1", plan.buckets.count)
+    return f"select {bucket} as bucket, count(*) as n, {dialect.total(digest)} as total{tail} {grouping}"
 
 
 def guard_sql(scan: Scan, plan: Plan, less: tuple[str, ...] | None = None) -> str:
@@ -42,7 +43,7 @@ def guard_sql(scan: Scan, plan: Plan, less: tuple[str, ...] | None = None) -> st
 
 def _digest(scan: Scan, plan: Plan, guard: bool) -> str:
     integers = plan.buckets.width and len(scan.keys) == 1 and scan.keys[0].kind is scan.keys[0].partner is Kind.INTEGER
-    return _key_checksum(scan) if guard and integers and not scan.native else scan.row_hash
+    return _key_checksum(scan) if guard and integers and scan.hashing != "native" else scan.row_hash
 
 
 def _key_checksum(scan: Scan) -> str:

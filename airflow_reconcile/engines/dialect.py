@@ -82,7 +82,7 @@ class Chain:
 
 class Dialect:
     hashes: ClassVar[bool] = False  # it implements `text`, `float_digits` and `hash`, so it can prove in place
-    packs: ClassVar[bool] = False  # it implements `packed` and `chained`
+    packs: ClassVar[bool] = False  # it implements `packed`, `chained`, `sha256` and `first_bytes`
     filters: ClassVar[bool] = True  # it understands our predicates on keys and watermarks
     grammar: ClassVar[str | None] = None  # sqlglot's name for it
     quote_mark: ClassVar[str] = '"'
@@ -118,6 +118,14 @@ class Dialect:
         raise NotImplementedError
 
     def native_hash(self, cells: Sequence[Cell]) -> str:
+        raise NotImplementedError
+
+    def sha256(self, text: str) -> str:
+        """The first 60 bits of the SHA-256 of the UTF-8 text, as an integer."""
+        raise NotImplementedError
+
+    def first_bytes(self, text: str) -> str:
+        """The first seven bytes of the UTF-8 text, filled up with zeros, as a big-endian integer."""
         raise NotImplementedError
 
     def packed(self, first: str, second: str) -> str:
@@ -175,7 +183,8 @@ class Dialect:
         """An exact sum of 64-bit integers that cannot overflow."""
         return f"sum({sql})"
 
-    def group_by(self, sql: str) -> str:
+    def group_by(self, sql: str, groups: int) -> str:
+        """`groups` is about how many there will be."""
         return f"group by {sql}"
 
     def once(self, select: str) -> str:
@@ -229,22 +238,26 @@ class Dialect:
                 f"case when {text} like '%infinity' then {text} "
                 f"when {text} like '% BC' then {self.concat(midnight, self.literal(' BC'))} else {midnight} end"
             )
-        if cell.unpad and cell.kind is Kind.TEXT:
+        if self.needs_unpadding(cell):
             text = self.strip_end(text, " ")
         if cell.kind is Kind.TEXT and cell.partner in FLOATS:
             text = f"replace({text}, '{INEXACT}', '{INEXACT * 2}')"
         if cell.empty_is_null and cell.kind in (Kind.TEXT, Kind.BINARY):
             text = f"case when {self.byte_length(text)} > {2 if cell.kind is Kind.BINARY else 0} then {text} end"
         if cell.form is Form.UUID and cell.kind is not Kind.UUID:
-            digits = f"substr({text}, 3)" if cell.kind is Kind.BINARY else f"lower({text})"
-            otherwise = text if cell.kind is Kind.BINARY else digits
-            return f"case when {self.byte_length(digits)} = 32 then {self._dashed(digits)} else {otherwise} end"
+            is_binary = cell.kind is Kind.BINARY
+            digits, otherwise = (f"substr({text}, 3)", text) if is_binary else (f"lower({text})",) * 2
+            undashed = f"{self.byte_length(text)} = {34 if is_binary else 32}"
+            return f"case when {undashed} then {self._dashed(digits)} else {otherwise} end"
         return text
+
+    def needs_unpadding(self, cell: Cell) -> bool:
+        return cell.unpad and cell.kind is Kind.TEXT
 
     def is_respelled(self, cell: Cell) -> str:
         """True at least wherever `wire` changes the text of a cell that `merges_values`."""
         text = self.own_text(cell)
-        tests = [f"{text} like '% '"] * cell.unpad
+        tests = [f"{text} like '% '"] * self.needs_unpadding(cell)
         tests += [f"{self.byte_length(text)} = 32", f"{text} <> lower({text})"] * (cell.form is Form.UUID)
         return " or ".join(tests)
 

@@ -64,6 +64,16 @@ class MySqlSql(Dialect):
     def hash(self, text: str) -> str:
         return _first_bits(f"md5({text})")
 
+    def sha256(self, text: str) -> str:
+        return _first_bits(f"sha2({text}, 256)")
+
+    def first_bytes(self, text: str) -> str:
+        return f"cast(conv(rpad(hex({text}), 14, '0'), 16, 10) as signed)"
+
+    def needs_unpadding(self, cell: Cell) -> bool:
+        is_stored_char = cell.column.padded and UTF8 in cell.column.traits  # which the server itself strips
+        return super().needs_unpadding(cell) and not is_stored_char
+
     def join_number(self, sql: str) -> str:
         return sql
 
@@ -76,8 +86,8 @@ class MySqlSql(Dialect):
         # length on each side, so its bucket is left to the diff.
         row = f"cast(coalesce({self.concat(chain.row, self.literal(';'))}, {int(chain.is_source)}) as binary)"
         lines = f"group_concat(left({row}, {4000 + chain.is_source}) order by {chain.key} separator '')"
-        bucket, total = self.divide(chain.key, chain.width), _first_bits(f"sha2({lines}, 256)")
-        return f"select {bucket} as bucket, count(*) as n, {total} as total{chain.tail()} {self.group_by('1')}"
+        bucket, total = self.divide(chain.key, chain.width), self.sha256(lines)
+        return f"select {bucket} as bucket, count(*) as n, {total} as total{chain.tail()} group by 1 order by null"
 
     def sample(self, column: Column, text: str) -> str | None:
         if column.kind is Kind.BINARY:
@@ -104,7 +114,7 @@ class MySqlSql(Dialect):
     def divide(self, sql: str, divisor: int) -> str:
         return f"({sql} div {divisor})"
 
-    def group_by(self, sql: str) -> str:
+    def group_by(self, sql: str, groups: int) -> str:
         return f"group by {sql} order by null"
 
     def once(self, select: str) -> str:

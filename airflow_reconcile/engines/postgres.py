@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.engines.endpoint import Endpoint
-from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, FEW_GROUPS, MONEY, PostgresSql
+from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, GROUPS, MONEY, PostgresSql
 from airflow_reconcile.engines.session import (
     APPLICATION_NAME,
     BATCH_BYTES,
@@ -153,8 +153,9 @@ class Postgres(Session):
     def _transaction(self, connection: Any, sql: str) -> Iterator[None]:
         """Settings are local to it, so that a connection pooler can neither lose nor leak them."""
         settings = session_settings(self.timeout) | {"cursor_tuple_fraction": 1, "row_security": self._row_security}
-        if FEW_GROUPS in sql:  # or it expects a group for each row, and sorts whole rows
-            settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": "32MB"}
+        if groups := GROUPS.search(sql):  # or it expects a group for each row, and sorts whole rows
+            kilobytes = min(max(int(groups[1]) // 3, 4096), 49152)  # any more only spreads them over more pages
+            settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": kilobytes}
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
         connection.execute(

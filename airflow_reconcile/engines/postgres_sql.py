@@ -1,13 +1,14 @@
 """PostgreSQL's SQL."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 
 from airflow_reconcile.engines.dialect import Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Kind
 
 ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
-FEW_GROUPS = "/* few groups */"  # tells the session what the planner cannot know of an expression
+GROUPS = re.compile(r"/\* (\d+) groups \*/")  # tells the session what the planner cannot know of an expression
 _TYPES = {
     Kind.INTEGER: "bigint",
     Kind.DECIMAL: "numeric",
@@ -99,8 +100,14 @@ class PostgresSql(Dialect):
     def packed(self, first: str, second: str) -> str:
         return f"string_agg(int8send(({first})::bigint) || int8send(({second})::bigint), '')"
 
-    def _chain_hash(self, lines: str) -> str:
-        return f"('x' || encode(sha256(convert_to({lines} || ';', 'UTF8')), 'hex'))::bit(60)::bigint"
+    def _bytes(self, text: str) -> str:
+        return f"textsend({text})" if self.encoding == "UTF8" else self._utf8(text)
+
+    def sha256(self, text: str) -> str:
+        return f"('x' || encode(sha256({self._bytes(text)}), 'hex'))::bit(60)::bigint"
+
+    def first_bytes(self, text: str) -> str:
+        return f"('x' || encode({self._bytes(text)}, 'hex'))::bit(56)::bigint"
 
     def chained(self, chain: Chain) -> str:
         """An index scan for each planned bucket, since grouping sorts the rows' text. Newer keys are grouped."""
@@ -110,10 +117,10 @@ class PostgresSql(Dialect):
         last = f"{bucket} * {width} + case when {bucket} < 0 then 0 else {width - 1} end"
         tail = chain.tail(f"{key} between {first} and {last}")
         lines = f"select {chain.row} as reconcile_line{tail} order by {key}"
-        total = self._chain_hash("string_agg(reconcile_line, ';')")
+        total = self.sha256("string_agg(reconcile_line, ';') || ';'")
         hashed = f"select count(*) as n, {total} as total from ({lines}) lines"
         ends = f"{self.divide(str(low), width)}::bigint, {self.divide(str(high), width)}"
-        newer = self._chain_hash(f"string_agg({chain.row}, ';' order by {key})")
+        newer = self.sha256(f"string_agg({chain.row}, ';' order by {key}) || ';'")
         beyond = chain.tail(f"({key} < {low} or {key} > {high})")
         return (
             f"select {bucket} as bucket, hashed.n, total from generate_series({ends}) reconcile_series(n), "
@@ -138,8 +145,8 @@ class PostgresSql(Dialect):
             return None
         return literal + ("::uuid" if cell.kind is Kind.UUID else "::bpchar" if cell.column.padded else "")
 
-    def group_by(self, sql: str) -> str:
-        return f"group by {sql} {FEW_GROUPS}"
+    def group_by(self, sql: str, groups: int) -> str:
+        return f"group by {sql} /* {groups} groups */"
 
     def once(self, select: str) -> str:
         return f"{select} offset 0"

@@ -45,6 +45,8 @@ class Buckets(Record):
     low: int = 0  # the first bucket that had rows when the plan was made
     width: int | None = None
     modulus: int | None = None  # of a sparse key, whose ranges fill unevenly: they then serve only as partitions
+    column: int | None = None  # without a key: the place of a well spread column, which is hashed in place of the row
+    end: Literal["left", "right"] | None = None  # the bytes at this end of each text, in place of a hash
 
     @property
     def are_ranges(self) -> bool:

@@ -9,7 +9,7 @@ from airflow_reconcile.lifecycle.phases.diff import batches_of, collect, positio
 from airflow_reconcile.lifecycle.work import Wait, Work, earlier
 from airflow_reconcile.model.cards import RecheckCard
 from airflow_reconcile.model.readiness import HoldReason
-from airflow_reconcile.model.results import ROLES, Difference, Mismatch, balances
+from airflow_reconcile.model.results import ROLES, Difference, Mismatch
 from airflow_reconcile.model.status import Status
 from airflow_reconcile.model.suspects import (
     AGREED,
@@ -141,17 +141,17 @@ def _allowance(work: Work) -> Callable[[Suspect], Suspect]:
 
 
 class _WindowReading:
-    """A keyless row cannot be looked up, so the whole window is read again."""
+    """A keyless row cannot be looked up, so the whole window is read again, unless hashes show no change."""
 
     def __init__(self, work: Work, chunks: list[int]) -> None:
         plan = earlier(work.cards.plan)
-        proof = work.comparison.prove(plan)
         with work.ctx.store.read() as db:
             known = (suspect for number in chunks for suspect in suspects.read(db, work.run.id, number))
             rows = [suspect.row for suspect in known if suspect.fate != AGREED]
+            first = runs.proof(db, work.run.id)
         self._truncated = False
-        if not balances((row.imbalance for row in rows), proof.imbalance):
-            diff = work.comparison.diff(plan, proof)
+        if not work.comparison.are_all_that_differs(rows, plan, first):
+            diff = work.comparison.diff(plan, work.comparison.prove(plan))
             rows, self._truncated = [row for batch in batches_of(work, diff) for row in batch], diff.keys_truncated
         self._rows: dict[str, Difference] = {row.key: row for row in rows}
         self._unmet = set(self._rows)
