@@ -54,9 +54,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # imports and rows make many objects and next to no cycles
+    gc.set_threshold(200_000)  # imports and rows make many objects and next to no cycles
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start one for each core, and we need none
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps a heap for every thread
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would read every installed package's metadata
     try:
         arguments = build_parser().parse_args(argv)
     except SystemExit as ending:
