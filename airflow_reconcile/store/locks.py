@@ -1,10 +1,10 @@
 """Counting locks with a queue: higher priority first, then first come."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, or_, select, update
 
 from airflow_reconcile.model.results import Record
 from airflow_reconcile.model.run import Run
@@ -35,19 +35,29 @@ class LockRow(Record):
     seen_at: datetime
 
 
+_lock = locks.c
+_IN_ORDER = (
+    select(locks, runs.c.mapping)
+    .join(runs)
+    .order_by(_lock.name, _lock.granted.desc(), _lock.priority.desc(), _lock.since, _lock.run_id, _lock.holder)
+)
+_NAMED = _IN_ORDER.where(_lock.name.in_(bindparam("names")))
+_DROP_SILENT = delete(locks).where(_lock.seen_at < bindparam("limit"), or_(_lock.holder != WHOLE_RUN, ~_lock.granted))
+
+
 def read(db: Connection, *conditions: ColumnElement[bool]) -> list[LockRow]:
     """By lock: its holders, then its queue in order."""
-    lock = locks.c
-    order = lock.name, lock.granted.desc(), lock.priority.desc(), lock.since, lock.run_id, lock.holder
-    rows = db.execute(select(locks, runs.c.mapping).join(runs).where(*conditions).order_by(*order))
+    return _lock_rows(db.execute(_IN_ORDER.where(*conditions)))
+
+
+def _lock_rows(rows: Iterable[Row[Any]]) -> list[LockRow]:
     return [LockRow.model_validate(row._asdict()) for row in rows]
 
 
 def acquire(db: Connection, run: Run, holder: str, claims: Sequence[Claim], now: datetime) -> list[LockRow]:
     """Takes all the claims or none. Returns who is in the way: if anyone is, the claims stay queued."""
-    silent = locks.c.seen_at < now - _SILENCE, or_(locks.c.holder != WHOLE_RUN, ~locks.c.granted)
-    db.execute(delete(locks).where(*silent))
-    rows = read(db, locks.c.name.in_([claim.name for claim in claims]))
+    db.execute(_DROP_SILENT, {"limit": now - _SILENCE})
+    rows = _lock_rows(db.execute(_NAMED, {"names": [claim.name for claim in claims]}))
     mine = [row for row in rows if (row.run_id, row.holder) == (run.id, holder)]
     if mine and all(row.granted for row in mine):
         return []
@@ -68,9 +78,9 @@ def _in_the_way(claim: Claim, ahead: list[LockRow]) -> list[LockRow]:
 
 
 def touch(db: Connection, run_id: str, holder: str, now: datetime) -> None:
-    db.execute(update(locks).where(locks.c.run_id == run_id, locks.c.holder == holder).values(seen_at=now))
+    db.execute(update(locks).where(_lock.run_id == run_id, _lock.holder == holder).values(seen_at=now))
 
 
 def release(db: Connection, run_id: str, holder: str | None = None) -> None:
     """Gives up what one holder has or waits for, or else all of the run's."""
-    db.execute(delete(locks).where(locks.c.run_id == run_id, *([locks.c.holder == holder] if holder else [])))
+    db.execute(delete(locks).where(_lock.run_id == run_id, *([_lock.holder == holder] if holder else [])))

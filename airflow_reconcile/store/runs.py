@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
 
 from airflow_reconcile.model.cards import Cards
 from airflow_reconcile.model.results import Counts, PartitionProof, Proof, Record
@@ -13,6 +13,11 @@ from airflow_reconcile.store import tables
 from airflow_reconcile.store.database import upsert
 
 _run = tables.runs.c
+# Each step runs these several times, and building one takes longer than running it.
+_GET = select(tables.runs).where(_run.id == bindparam("run_id"))
+_SAVE = update(tables.runs).where(_run.id == bindparam("run_id"))
+_STEPS = select(tables.steps).where(tables.steps.c.run_id == bindparam("run_id"))
+_CARDS = select(tables.cards.c.name, tables.cards.c.card).where(tables.cards.c.run_id == bindparam("run_id"))
 
 
 def from_row(row: Row[Any]) -> Run:
@@ -37,7 +42,7 @@ def create(db: Connection, run: Run) -> Run:
 def save(db: Connection, run: Run, **changes: Any) -> Run:
     """Stores `run`, which must have been read in this transaction, with the changes."""
     run = run.model_copy(update=changes)
-    db.execute(update(tables.runs).where(_run.id == run.id), _to_row(run))
+    db.execute(_SAVE, {"run_id": run.id, **_to_row(run)})
     return run
 
 
@@ -70,7 +75,8 @@ def verdicts_since(db: Connection, run: Run, since: datetime) -> int:
 
 
 def get(db: Connection, run_id: str) -> Run | None:
-    return newest(db, _run.id == run_id) if run_id.isprintable() else None
+    row = db.execute(_GET, {"run_id": run_id}).first() if run_id.isprintable() else None
+    return from_row(row) if row else None
 
 
 def find(db: Connection, dag_id: str, dag_run_id: str, mapping: str, task: tuple[str, int] | None = None) -> Run | None:
@@ -98,8 +104,7 @@ def live(
 
 
 def steps(db: Connection, run_id: str) -> list[Step]:
-    rows = db.execute(select(tables.steps).where(tables.steps.c.run_id == run_id))
-    found = [Step.model_validate(row._asdict()) for row in rows]
+    found = [Step.model_validate(row._asdict()) for row in db.execute(_STEPS, {"run_id": run_id})]
     return sorted(found, key=lambda step: (list(Phase).index(step.phase), step.part))
 
 
@@ -110,8 +115,7 @@ def save_step(db: Connection, run_id: str, step: Step, **changes: Any) -> Step:
 
 
 def cards(db: Connection, run_id: str) -> Cards:
-    rows = db.execute(select(tables.cards.c.name, tables.cards.c.card).where(tables.cards.c.run_id == run_id))
-    return Cards.model_validate({row.name: row.card for row in rows})
+    return Cards.model_validate({row.name: row.card for row in db.execute(_CARDS, {"run_id": run_id})})
 
 
 def save_cards(db: Connection, run_id: str, **named: Record) -> None:
