@@ -37,7 +37,7 @@ def guard_sql(scan: Scan, plan: Plan, less: tuple[str, ...] | None = None) -> st
     if less is None:
         return select
     both = f"{select} union all select 0, -count(*), -{total}{replace(scan, conditions=less).tail}"
-    return f"select 0 as bucket, sum(n) as n, sum(total) as total from ({both}) signed"
+    return scan.dialect.over_keys(f"select 0 as bucket, sum(n) as n, sum(total) as total from ({both}) signed")
 
 
 def _digest(scan: Scan, plan: Plan, guard: bool) -> str:

@@ -178,6 +178,10 @@ class Dialect:
     def group_by(self, sql: str) -> str:
         return f"group by {sql}"
 
+    def over_keys(self, select: str) -> str:
+        """A query that needs nothing but the key of nearly every row."""
+        return select
+
     def once(self, select: str) -> str:
         """A subquery whose columns are computed once a row, however often they are used."""
         return select

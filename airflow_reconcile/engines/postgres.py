@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.engines.endpoint import Endpoint
-from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, FEW_GROUPS, MONEY, PostgresSql
+from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, FEW_GROUPS, KEYS_ONLY, MONEY, PostgresSql
 from airflow_reconcile.engines.session import (
     APPLICATION_NAME,
     BATCH_BYTES,
@@ -153,6 +153,8 @@ class Postgres(Session):
         settings = session_settings(self.timeout) | {"cursor_tuple_fraction": 1, "row_security": self._row_security}
         if FEW_GROUPS in sql:  # or it expects a group for each row, and sorts whole rows
             settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": "32MB"}
+        if KEYS_ONLY in sql:  # at the usual 4, it reads a vacuumed table rather than an index a sixth of its size
+            settings["random_page_cost"] = "1.5"
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
         connection.execute(

@@ -8,6 +8,7 @@ from airflow_reconcile.model.schema import Column, Kind
 
 ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
 FEW_GROUPS = "/* few groups */"  # tells the session what the planner cannot know of an expression
+KEYS_ONLY = "/* keys only */"
 _TYPES = {
     Kind.INTEGER: "bigint",
     Kind.DECIMAL: "numeric",
@@ -140,6 +141,9 @@ class PostgresSql(Dialect):
 
     def group_by(self, sql: str) -> str:
         return f"group by {sql} {FEW_GROUPS}"
+
+    def over_keys(self, select: str) -> str:
+        return f"{select} {KEYS_ONLY}"
 
     def once(self, select: str) -> str:
         return f"{select} offset 0"

@@ -130,6 +130,26 @@ def test_the_guard_takes_the_window_from_all_the_keys(pair):
     assert keys(find(*pair, **settings).differences) == [1, 2, 3, 4, 750]
 
 
+def test_the_guard_reads_only_the_index_of_a_vacuumed_table(new_database):
+    source, target = pair = [new_database("postgres") for _ in range(2)]
+    for database in pair:
+        database.run(
+            "create table t as select i::bigint as id, i as seen, repeat('x', 80) as v from generate_series(1, 9999) i",
+            "alter table t add primary key (id)",
+            "create index on t (seen)",
+            "vacuum (freeze, analyze) t",
+        )
+    settings = {"window": Window(start="9990", end="9999", include_null=True), "guard": True, "watermark": "seen"}
+    guard = find(*pair, **settings).proof.partitions[-1]
+    with Comparison(mapping_of(*pair)) as comparison:
+        steps = str(comparison.session("source").rows(f"explain {guard.source.sql}"))
+    assert guard.matches
+    assert "Index Only Scan using t_pkey" in steps
+    source.run("delete from t where id = 1")
+    target.run("delete from t where id = 5000")
+    assert keys(find(*pair, **settings).differences) == [1, 5000]
+
+
 @pytest.mark.parametrize("engine", ["postgres", "mysql"])
 def test_uuids_held_as_text_use_their_index_only_while_all_are_spelled_alike(new_database, engine):
     source, target = new_database("postgres"), new_database(engine)
