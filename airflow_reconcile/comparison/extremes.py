@@ -26,6 +26,10 @@ def extreme(side: Side, aggregate: str, operator: str, bound: str | None) -> str
     scan = scan.where(*(scope.watermark_is(dialect, cell, *limit) for limit in limits))
     encoded = scan.is_local or side.encodes
     select = f"select {aggregate}({sql}) as found{scan.tail}"
+    if not scan.is_local and side.encodes and side.is_indexed(cell):  # or MariaDB reads the whole index
+        order = f"order by {sql} {'desc' if aggregate == 'max' else 'asc'}"
+        first = f"select {sql} as found{scan.where(f'{sql} is not null').tail} {order} limit 1"
+        select = f"select {aggregate}(found) as found from ({first}) nearest"
     [(found,)] = scan.rows(f"select {dialect.text(column, 'found')} from ({select}) extreme" if encoded else select)
     if found is None:
         return None
