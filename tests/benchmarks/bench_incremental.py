@@ -8,8 +8,11 @@ import os
 import statistics
 import sys
 import tempfile
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+import psutil
 
 from tests.benchmarks.bench_peers import PROGRAM, install, start_servers, timed
 from tests.benchmarks.workloads import Tables, Workload
@@ -23,8 +26,8 @@ def runner(tables, workload):
     folder = Path(tempfile.mkdtemp(dir=tables.folder))
     settings = {"watermark": "updated_at", "lookback": tables.rows // 100, "recheck": {"settle": 0}}
     (folder / "orders.yaml").write_text(json.dumps({"name": "orders", **sides, **settings}))
-    for side in sides.values():
-        database = tables.servers["postgres"].database(side["url"].rpartition("/")[2])
+    for side, engine in zip(sides.values(), (workload.source, workload.target), strict=True):
+        database = tables.servers[engine].database(side["url"].rpartition("/")[2])
         database.run("create index if not exists by_time on orders (updated_at)")
 
     def run(status, *options):
@@ -36,12 +39,36 @@ def runner(tables, workload):
     return run
 
 
-def incremental(tables):
-    run = runner(tables, Workload("postgres", "postgres"))
-    full = statistics.median(run("pass_clean", "--full").seconds for _ in range(REPEATS))
-    window = statistics.median(run("no_new_data").seconds for _ in range(REPEATS))
-    print(f"{tables.rows:,} rows: full run {full:.1f} s, 1% window with the delete guard {window:.2f} s")
-    print(f"incremental / full: {window / full:.2f} (target: at most 0.20)")
+def database_cpu(servers):
+    """The seconds that the servers have used so far, with their backends, live or ended."""
+    time.sleep(0.2)  # a backend that is ending would count twice, or not at all
+    seconds = 0
+    for server in servers.values():
+        [pid_file] = server.folder.glob("data/*.pid")
+        main = psutil.Process(int(pid_file.read_text().split()[0]))
+        for process in [main, *main.children()]:
+            with suppress(psutil.NoSuchProcess):
+                used = process.cpu_times()
+                seconds += used.user + used.system + used.children_user + used.children_system
+    return seconds
+
+
+def incremental(tables, target="postgres"):
+    workload = Workload("postgres", target)
+    run = runner(tables, workload)
+
+    def costs(*arguments):
+        before = database_cpu(tables.servers)
+        return run(*arguments).seconds, database_cpu(tables.servers) - before
+
+    def medians(*arguments):
+        return map(statistics.median, zip(*(costs(*arguments) for _ in range(REPEATS)), strict=True))
+
+    full, full_cpu = medians("pass_clean", "--full")
+    window, window_cpu = medians("no_new_data")
+    print(f"{workload.name}, {tables.rows:,} rows: a 1% window with the delete guard / a full run")
+    print(f"  whole process: {window:.2f} s / {full:.2f} s = {window / full:.2f} (target: at most 0.20)")
+    print(f"  database CPU:  {window_cpu:.2f} s / {full_cpu:.2f} s = {window_cpu / full_cpu:.2f}")
 
 
 def known_damage(tables):
@@ -57,6 +84,7 @@ def main(rows):
     with ExitStack() as stack:
         tables = Tables(start_servers(stack), Path(stack.enter_context(tempfile.TemporaryDirectory())), rows)
         incremental(tables)
+        incremental(tables, "mysql")
         known_damage(tables)
 
 
