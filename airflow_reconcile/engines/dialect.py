@@ -187,6 +187,10 @@ class Dialect:
         """`groups` is about how many there will be."""
         return f"group by {sql}"
 
+    def over_keys(self, select: str) -> str:
+        """A query that needs nothing but the key of nearly every row."""
+        return select
+
     def once(self, select: str) -> str:
         """A subquery whose columns are computed once a row, however often they are used."""
         return select

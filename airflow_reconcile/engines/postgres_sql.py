@@ -9,6 +9,7 @@ from airflow_reconcile.model.schema import Column, Kind
 
 ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
 GROUPS = re.compile(r"/\* (\d+) groups \*/")  # tells the session what the planner cannot know of an expression
+KEYS_ONLY = "/* keys only */"
 _TYPES = {
     Kind.INTEGER: "bigint",
     Kind.DECIMAL: "numeric",
@@ -147,6 +148,9 @@ class PostgresSql(Dialect):
 
     def group_by(self, sql: str, groups: int) -> str:
         return f"group by {sql} /* {groups} groups */"
+
+    def over_keys(self, select: str) -> str:
+        return f"{select} {KEYS_ONLY}"
 
     def once(self, select: str) -> str:
         return f"{select} offset 0"
