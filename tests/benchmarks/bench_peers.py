@@ -83,8 +83,7 @@ def reladiff(source, target, key, limit):
 
 def datacompy(source, target, key, limit):
     script = Path(__file__).with_name("datacompy_peer.py")
-    partition = "customer_id" if "sqlite" not in json.dumps(target) else None
-    timing = timed([HOME / "datacompy/bin/python", script, json.dumps([source, target, key, partition])], limit)
+    timing = timed([HOME / "datacompy/bin/python", script, json.dumps([source, target, key])], limit)
     last = timing and timing.output.splitlines()[-1]
     return timing, int(last) if last and last.isdigit() else None
 
