@@ -7,6 +7,7 @@ from functools import partial
 
 from airflow_reconcile.engines.dialect import AS_TEXT, CSV, Cell, fetched_as_text
 from airflow_reconcile.engines.duckdb import DuckDbSql
+from airflow_reconcile.engines.sqlite import holding_only
 from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model import spelling
 from airflow_reconcile.model.errors import Family
@@ -25,7 +26,18 @@ class LocalSql(DuckDbSql):
     def call(self, rule: Callable[..., str | None], text: str, *settings: object) -> str:
         """Applies a Python rule. Text that it cannot read stays as it is, and so equals no typed value."""
         bound = partial(_with_settings, rule, settings)
-        return f"coalesce({self.workspace.function((rule, settings), bound, 1, 'varchar')}({text}), {text})"
+        return (
+            f"coalesce({self.workspace.function((rule, settings), bound, 1, 'varchar')}({text}), {self._unread(text)})"
+        )
+
+    def _unread(self, text: str) -> str:
+        return text
+
+    def encode(self, cells: Sequence[Cell]) -> str:
+        fenced = _FencedSql(self.workspace, self.respell)
+        return self.encode_texts(
+            [((self if cell.has_length else fenced).wire(cell), cell.has_length) for cell in cells]
+        )
 
     def text(self, column: Column, sql: str) -> str:
         return sql if column.traits & {AS_TEXT, CSV} and column.kind not in FLOATS else super().text(column, sql)
@@ -79,7 +91,7 @@ class LocalSql(DuckDbSql):
 
     def narrowed(self, table: str, columns: Sequence[Column]) -> tuple[Column, ...]:
         """Notes which storage classes a copy's dynamic columns lack, so that no SQL is spent on those."""
-        places = [place for place, column in enumerate(columns) if column.kind is Kind.DYNAMIC]
+        places = [place for place, column in enumerate(columns) if _is_open(column)]
         if not places:
             return tuple(columns)
         asked = [(place, name) for place in places for name in _MEMBERS]
@@ -89,8 +101,8 @@ class LocalSql(DuckDbSql):
         seen = {member for member, count in zip(asked, counts, strict=True) if count}
         narrowed = list(columns)
         for place in places:
-            absent = [f"no_{name}" for name in _MEMBERS if (place, name) not in seen]
-            narrowed[place] = replace(columns[place], traits=columns[place].traits | set(absent[-3:]))  # one must stay
+            classes = [name for name in _MEMBERS if (place, name) in seen]
+            narrowed[place] = holding_only(columns[place], classes)
         return tuple(narrowed)
 
     def _float(self, cell: Cell) -> str:
@@ -153,14 +165,15 @@ class LocalSql(DuckDbSql):
             case Form.NUMBER if cell.exact and cell.partner in FLOATS:
                 return self.call(_read_float_key, text, cell.partner)
             case Form.NUMBER:
-                stripped = rf"regexp_replace({text}, '\.?0*$', '')"
-                fraction = f"case when suffix({text}, '0') then {stripped} else {text} end"
-                cases = [usual(r"0|-?[1-9]\d*", text), usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", fraction)]
-                if cell.partner is Kind.BOOLEAN:
-                    cases += [
-                        usual(f"(?i){'|'.join(words)}", f"'{digit}'")
-                        for digit, words in enumerate((spelling.FALSE_WORDS, spelling.TRUE_WORDS))
-                    ]
+                cases = [
+                    f"when lower({text}) in {words} then '{digit}'"
+                    for digit, words in enumerate((spelling.FALSE_WORDS, spelling.TRUE_WORDS))
+                    if cell.partner is Kind.BOOLEAN
+                ]
+                cases += [
+                    usual(r"0|-?[1-9]\d*(\.\d*[1-9])?|-?0\.\d*[1-9]", text),
+                    usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", rf"regexp_replace({text}, '\.?0*$', '')"),
+                ]
                 rest = self.call(spelling.read_boolean if cell.partner is Kind.BOOLEAN else spelling.read_number, text)
             case Form.DATE:
                 cases, rest = [usual(_DAY, text)], self.call(spelling.read_date, text)
@@ -168,7 +181,8 @@ class LocalSql(DuckDbSql):
                 clock = rf"{_DAY}[ T]{_CLOCK}(\.\d{{1,6}})?"
                 utc = valid(f"replace(cast(cast({text} as timestamptz) as varchar), '+00', '')")
                 cases = [
-                    usual(rf"0001-01-01 {_CLOCK}", self._shifted(text, cell.zone)),  # which may fall before year 1
+                    # The first day of year 1 may fall before it.
+                    usual(rf"{_DAY} {_CLOCK}(\.\d{{0,5}}[1-9])?|0001-01-01 {_CLOCK}", self._shifted(text, cell.zone)),
                     usual(clock, self._shifted(valid(f"cast(cast({text} as timestamp) as varchar)"), cell.zone)),
                     usual(rf"{clock}(Z|[+-](0\d|1[0-5])(:[0-5]\d)?)", utc),
                 ]
@@ -205,6 +219,18 @@ class BriefSql(LocalSql):
 
     def _float_key(self, cell: Cell) -> str:
         return LocalSql(self.workspace)._float_key(cell)
+
+
+class _FencedSql(LocalSql):
+    """For a cell with no length before it, where only text that could not be read can be empty or hold a separator."""
+
+    def _unread(self, text: str) -> str:
+        return f"'?' || hex(encode({text}))"
+
+
+def _is_open(column: Column) -> bool:
+    """Whether its copy has a member for every storage class."""
+    return column.kind is Kind.DYNAMIC and not any(f"no_{name}" in column.traits for name in _MEMBERS)
 
 
 def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...], text: str) -> str | None:

@@ -73,9 +73,17 @@ class Conventions:
     def _matches(self, pattern: str, sql: str = "v") -> str:
         return f"regexp_full_match({sql}, {self._literal(pattern)})"
 
-    def _example(self, name: str, condition: str) -> str | None:
-        rows = self._csv.session.rows(f"select v from {self._values(name)} where {condition} limit 1")
+    def _example(self, name: str, condition: str, among: str = "true") -> str | None:
+        """`among` is a cheap test of the untrimmed `cell`, which spares most rows the rest."""
+        cells = f"(select {self._csv.session.quote(name)} as cell from {self._csv.relation})"
+        values = f"(select case when {among} then trim(cell) end as v from {cells})"
+        rows = self._csv.session.rows(f"select v from {values} where v is not null and {condition} limit 1")
         return rows[0][0] if rows else None
+
+    def _misfit(self, name: str, pattern: str, condition: str = "true") -> str | None:
+        return self._example(
+            name, f"not {self._matches(pattern)} and {condition}", f"not {self._matches(pattern, 'cell')}"
+        )
 
     def _signs(self, names: list[str], first: str, second: str, differ: str) -> Signs:
         tests = (f"{first} and not {second}", f"{second} and not {first}", f"{first} and {second} and {differ}")
@@ -95,10 +103,10 @@ class Conventions:
     def _numbers(self, name: str, sql: str) -> str:
         given = self._csv.settings.decimal
         plain = r"-?\d*" if given == "," else r"-?\d*(\.(\d{1,2}|\d{4,}))?"
-        if self._example(name, f"not {self._matches(plain)}") is None:
+        if self._misfit(name, plain, "regexp_matches(v, '[0-9]')") is None:
             return sql
         mark = given or self._decimal_mark(name)
-        if mark == "." and self._example(name, f"not {self._matches(_POINTED)}") is None:
+        if mark == "." and self._misfit(name, _POINTED) is None:
             return sql
         bare = f"translate(trim({sql}), {self._literal(mark + _MINUS + _between_thousands(mark))}, '.-')"
         signed = rf"regexp_replace({bare}, '^(?:\((.+)\)|(.+)-)$', '-\1\2')"
@@ -109,9 +117,11 @@ class Conventions:
             point, comma = (self._matches(_number(mark)) for mark in ".,")
             return self._signs(names, point, comma, "regexp_matches(v, '[.,]')")
 
+        has_comma = self._example(name, "true", "contains(cell, ',')") is not None
+        if self._delimiter == "," and not has_comma:
+            return "."
         own = signs_in([name])
-        has_comma = self._example(name, "contains(v, ',')") is not None
-        if self._delimiter == "," and (own.first or not has_comma):
+        if self._delimiter == "," and own.first:
             return "."  # where commas separate cells, a stray one is a wrong value
         is_point = self._settle(own, signs_in)
         if is_point is None and not has_comma and self._delimiter != ";":
@@ -130,9 +140,9 @@ class Conventions:
             return f"coalesce({moment}, {self._by_formats(text, [day])}, {sql})"
         if given:
             return f"coalesce({self._by_formats(text, [given])}, {sql})"
-        if self._example(name, rf"not {self._matches(r'[0-9]{4}-.*')}") is None:
+        if self._misfit(name, "[0-9]{4}-.*") is None:
             return sql
-        if self._example(name, f"not {self._matches(_UNREADABLE_DAY)}") is None:
+        if self._misfit(name, _UNREADABLE_DAY) is None:
             problem = "has two-digit years or bare numbers for dates; set `csv.date_format`, such as %d/%m/%y"
             hint = "A spreadsheet's serial numbers must be saved as dates"
             raise self._refuse(name, self._example(name, "v <> ''"), f"{problem}. {hint}")

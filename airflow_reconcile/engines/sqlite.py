@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,24 @@ from airflow_reconcile.model.schema import Column, Kind, Schema
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# A dynamic value is held as a struct with one member set.
-DYNAMIC_TYPE = "struct(integer bigint, real double, text varchar, blob blob)"
-_MEMBERS = {"integer": int, "real": float, "text": str, "blob": bytes}
+Members = dict[str, "pa.Array"]  # a column's values by storage class
+# Each storage class's type in Python, Arrow and DuckDB.
+_CLASSES = {
+    "integer": (int, "int64", "bigint"),
+    "real": (float, "float64", "double"),
+    "text": (str, "string", "varchar"),
+    "blob": (bytes, "binary", "blob"),
+}
+_MOST_PACKED_COLUMNS = 1000  # SQLite allows a query 2,000 aggregates
+_PACKS_FROM = (3, 40)  # an older `group_concat` may end at a NUL
+
+
+def struct_type(classes: Collection[str]) -> str:
+    """A dynamic value is held as a struct with one member set."""
+    return f"struct({', '.join(f'{name} {held}' for name, (*_, held) in _CLASSES.items() if name in classes)})"
+
+
+DYNAMIC_TYPE = struct_type(_CLASSES)
 
 
 class SqliteSql(Dialect):
@@ -31,6 +46,7 @@ class SqliteSql(Dialect):
 class Sqlite(Session):
     engine = "sqlite"
     dialect = SqliteSql()
+    _row_id_table: str | None = None  # the one last described, if it can be read by ranges of row ids
 
     def connect(self) -> sqlite3.Connection:
         path = Path(self.endpoint.database or self.endpoint.host or "").expanduser().resolve()
@@ -86,6 +102,9 @@ class Sqlite(Session):
                 replace(column, kind=Kind.INTEGER, nullable=False) if column.name in primary_key else column
                 for column in columns
             ]
+        if sqlite3.sqlite_version_info >= _PACKS_FROM and "_rowid_" not in map(str.lower, declared):
+            plain = self.rows(f"select 1 from pragma_table_list({table}) where type = 'table' and not wr")
+            self._row_id_table = self.qualified(name) if plain else None
         return Schema(tuple(columns), primary_key, (primary_key,) if is_row_id else (), indexed=primary_key[:1])
 
     def tables(self, schema: str | None = None) -> list[str]:
@@ -97,6 +116,11 @@ class Sqlite(Session):
 
     def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
         columns = tuple(column for column, _ in fields)
+        stored = all(sql == self.quote(column.name) for column, sql in fields)
+        if rest == f" from {self._row_id_table}" and stored and len(fields) <= _MOST_PACKED_COLUMNS:
+            from airflow_reconcile.engines.sqlite_copy import TableCopy
+
+            return TableCopy(self, columns, rest).make()
         dynamic = [column.kind is Kind.DYNAMIC for column in columns]
         batches = (_batch(chunk, dynamic) for chunk in self.chunks(select_list([sql for _, sql in fields]) + rest))
         return self.receive(batches, [DYNAMIC_TYPE if flag else "bigint" for flag in dynamic]), columns
@@ -112,16 +136,30 @@ def _batch(rows: Sequence[Sequence[Any]], dynamic: Sequence[bool]) -> pa.RecordB
     return pa.record_batch(arrays, names=[f"r{index}" for index in range(len(arrays))])
 
 
-def dynamic_array(values: Sequence[Any]) -> pa.StructArray:
+def by_class(values: Sequence[Any]) -> Members:
     import pyarrow as pa
 
-    classes = set(map(type, values)) - {type(None)}
-    members = []
-    for wanted, kind in zip(_MEMBERS.values(), (pa.int64(), pa.float64(), pa.string(), pa.binary()), strict=True):
-        if wanted not in classes:
-            members.append(pa.nulls(len(values), kind))
-        elif len(classes) == 1:
-            members.append(pa.array(values, kind))
-        else:
-            members.append(pa.array([value if type(value) is wanted else None for value in values], kind))
-    return pa.StructArray.from_arrays(members, names=list(_MEMBERS))
+    present = set(map(type, values)) - {type(None)}
+    return {
+        name: pa.array(values if len(present) == 1 else [v if type(v) is wanted else None for v in values], arrow_type)
+        for name, (wanted, arrow_type, _) in _CLASSES.items()
+        if wanted in present
+    }
+
+
+def struct_array(members: Members, classes: Collection[str], length: int) -> pa.StructArray:
+    import pyarrow as pa
+
+    names = [name for name in _CLASSES if name in classes]
+    arrays = [members[name] if name in members else pa.nulls(length, _CLASSES[name][1]) for name in names]
+    return pa.StructArray.from_arrays(arrays, names=names)
+
+
+def dynamic_array(values: Sequence[Any]) -> pa.StructArray:
+    return struct_array(by_class(values), _CLASSES, len(values))
+
+
+def holding_only(column: Column, classes: Collection[str]) -> Column:
+    """Notes which storage classes a copy's column lacks, so that no SQL is spent on those."""
+    absent = {f"no_{name}" for name in _CLASSES if name not in (classes or ["integer"])}  # one must stay
+    return replace(column, traits=column.traits | absent) if column.kind is Kind.DYNAMIC else column

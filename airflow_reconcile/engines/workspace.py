@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, ReconcileError, Refusal
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
+T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
 MEGABYTE = 2**20
 _CEILING = 8192 * MEGABYTE
@@ -118,7 +119,7 @@ class Workspace:
                 cursor.register("arrow", arrow)
             return self._within_memory(cursor, lambda: cursor.execute(sql).fetchall())
 
-    def _within_memory(self, cursor: DuckDBPyConnection, attempt: Callable[[], Rows]) -> Rows:
+    def _within_memory(self, cursor: DuckDBPyConnection, attempt: Callable[[], T]) -> T:
         import duckdb
 
         while True:
@@ -159,6 +160,13 @@ class Workspace:
             while chunk:
                 yield chunk
                 chunk = cursor.fetchmany(size)
+
+    def batches(self, sql: str, size: int) -> Generator[pa.RecordBatch, None, None]:
+        with self.cursor() as cursor:
+            try:
+                yield from self._within_memory(cursor, lambda: cursor.sql(sql).to_arrow_reader(size))
+            except OSError as error:
+                raise _as_duckdb_raised(error) from None
 
     def new_name(self) -> str:
         self._tables.append(name := f"memory.main.t{next(self._numbers)}")
@@ -237,3 +245,13 @@ class Workspace:
                 shutil.rmtree(self._folder, ignore_errors=True)
             self._database = self._folder = None
             self._tables, self._functions = [], {}
+
+
+def _as_duckdb_raised(error: OSError) -> Exception:
+    """Arrow's reader keeps only the words of an error, which begin with its class."""
+    import duckdb
+
+    classes = {name.lower(): kind for name, kind in vars(duckdb).items()}
+    name = str(error).partition(" Error: ")[0].replace(" ", "").lower()
+    raised: Exception = classes.get(f"{name}exception", duckdb.Error)(str(error))
+    return raised
