@@ -59,8 +59,9 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
 def _can_chain(sides: Sides, paths: tuple[Path, Path], chosen: Buckets, window: Window | None) -> bool:
     """Starting a hash costs more than feeding it a short row, so one for each bucket is faster."""
     whole = (window is None or window.start is None) and not isinstance(sides.mapping.partitions, tuple)
-    short = all(0 < (side.origin.schema.row_bytes or 0) < _SHORT_ROW for side in (sides.source, sides.target))
-    return paths == (Path.PORTABLE, Path.PORTABLE) and whole and short and sides.lists_ranges(chosen)
+    remote = [side for side in (sides.source, sides.target) if side.in_place]
+    short = all(0 < (side.origin.schema.row_bytes or 0) < _SHORT_ROW for side in remote)
+    return Path.NATIVE not in paths and whole and short and sides.lists_ranges(chosen, remote)
 
 
 def _settled(sides: Sides, window: Window | None, guard: bool) -> tuple[Window | None, bool]:

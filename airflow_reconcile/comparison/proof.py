@@ -42,7 +42,10 @@ def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProo
         outcome = _Outcome(source, target, [0] if suspects.count else [])
     else:
         early = _guard_if_whole(sides, plan, scans) if guard else _failed_by_sample(sides, plan, scans, index)
-        outcome = early or _compare(sides, scans, [totals.by_bucket_sql(scan, plan, guard) for scan in scans])
+        statements = [totals.by_bucket_sql(scan, plan, guard) for scan in scans]
+        outcome = early or _compare(
+            sides, scans, statements, plan.buckets.width if plan.chained and not guard else None
+        )
     proof = PartitionProof(
         index=index,
         is_guard=guard,
@@ -64,8 +67,10 @@ def _partition(sides: Sides, side: Side, plan: Plan, index: int, guard: bool) ->
     return scan.where(buckets.partition_sql(scan, plan.buckets, index, count))
 
 
-def _compare(sides: Sides, scans: Sequence[Scan], statements: Sequence[str]) -> _Outcome:
-    tasks = [partial(totals.read, scan, sql) for scan, sql in zip(scans, statements, strict=True)]
+def _compare(
+    sides: Sides, scans: Sequence[Scan], statements: Sequence[str], chain_width: int | None = None
+) -> _Outcome:
+    tasks = [partial(totals.read, scan, sql, chain_width) for scan, sql in zip(scans, statements, strict=True)]
     (ours, source), (theirs, target) = together(tasks, sides.stop)
     return _Outcome(source, target, list({bucket for bucket, _ in ours.items() ^ theirs.items()}))
 

@@ -1,6 +1,6 @@
 """The two sides of a comparison, ready to be read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -46,10 +46,10 @@ class Sides:
         )
         return source, target
 
-    def lists_ranges(self, chosen: Buckets) -> bool:
-        """Whether both sides can send the keys and hashes of some buckets, packed, at the cost of just those rows."""
+    def lists_ranges(self, chosen: Buckets, among: Sequence[Side] = ()) -> bool:
+        """Whether these sides, or both, can send some buckets' keys and hashes, packed, at the cost of those rows."""
         fits = abs(chosen.low) < 2**50
-        cheap = all(side.reads_ranges and side.session.dialect.packs for side in (self.source, self.target))
+        cheap = all(side.reads_ranges and side.session.dialect.packs for side in among or (self.source, self.target))
         return fits and cheap and buckets.are_dense(chosen)
 
     def find_keys_cheaply(self) -> bool:

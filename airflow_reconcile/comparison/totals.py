@@ -4,7 +4,7 @@ import struct
 import time
 from dataclasses import replace
 
-from airflow_reconcile.comparison import buckets
+from airflow_reconcile.comparison import buckets, local_chain
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.engines.dialect import Chain
 from airflow_reconcile.model.results import FINGERPRINT_MODULUS, Plan, SideProof
@@ -19,6 +19,8 @@ _MIXERS = ((2147483659, 3474701543), (2147483693, 3037000493))
 def by_bucket_sql(scan: Scan, plan: Plan, guard: bool) -> str:
     dialect, width = scan.dialect, plan.buckets.width
     if width and plan.chained and not guard:
+        if scan.is_local:
+            return local_chain.lines_sql(scan)
         row = dialect.encode(scan.cells)
         span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
         return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
@@ -54,7 +56,7 @@ def _key_checksum(scan: Scan) -> str:
     return f"coalesce({first} * {second}, 0)"
 
 
-def read(scan: Scan, sql: str) -> tuple[Fingerprints, SideProof]:
+def read(scan: Scan, sql: str, chain_width: int | None = None) -> tuple[Fingerprints, SideProof]:
     """`sql` gives each `bucket`, its count `n` and its `total`. An empty bucket is left out of the answer."""
     started = time.monotonic()
     if scan.dialect.packs:
@@ -62,7 +64,8 @@ def read(scan: Scan, sql: str) -> tuple[Fingerprints, SideProof]:
         rows, total, packed = scan.packed_row(sql)
         found = [(None if n == _NULL_BUCKET else n, value) for n, value in struct.iter_unpack(">qq", packed or b"")]
     else:
-        filled = [(bucket, int(count), int(total)) for bucket, count, total in scan.rows(sql) if count]
+        answer = local_chain.totals(scan, chain_width) if chain_width and scan.is_local else scan.rows(sql)
+        filled = [(bucket, int(count), int(total)) for bucket, count, total in answer if count]
         rows, total = sum(count for _, count, _ in filled), sum(total for *_, total in filled)
         found = [(None if bucket is None else int(bucket), count + total) for bucket, count, total in filled]
     summary = SideProof(rows=rows or 0, fingerprint=str(int(total or 0)), seconds=time.monotonic() - started, sql=sql)

@@ -48,6 +48,14 @@ class Cell:
         """Whether either side's text can hold a separator."""
         return self.form in (Form.TEXT, Form.JSON, Form.OTHER) or bool({self.kind, self.partner} & TEXTUAL)
 
+    @property
+    def has_length(self) -> bool:
+        """Whether a row's encoding needs its length. Against a number or a time, the local reader fences odd text."""
+        kinds = {self.kind, self.partner}
+        read_locally = (Kind.DYNAMIC in kinds or self.empty_is_null) and not kinds <= TEXTUAL
+        typed = self.form in (Form.NUMBER, Form.DATE, Form.MOMENT, Form.TIME)
+        return self.free_text and (self.exact or not (read_locally and typed))
+
     @cached_property
     def respelled(self) -> bool:
         """Whether text that is canonical for the pair can be made only by the local reader."""
@@ -261,7 +269,7 @@ class Dialect:
 
     def encode(self, cells: Sequence[Cell]) -> str:
         """One text for the cells, from which each could be read back."""
-        return self.encode_texts([(self.wire(cell), cell.free_text) for cell in cells])
+        return self.encode_texts([(self.wire(cell), cell.has_length) for cell in cells])
 
     def encode_texts(self, texts: Sequence[tuple[str, bool]]) -> str:
         """Only free text can be empty or hold a comma, so it has its length before it."""

@@ -86,13 +86,13 @@ class PostgresSql(Dialect):
 
     def encode(self, cells: Sequence[Cell]) -> str:
         """Given a number or a date, `concat_ws` spells it faster than a cast does, but would skip a NULL."""
-        typed = [cell for cell in cells if not cell.free_text]
+        typed = [cell for cell in cells if not cell.has_length]
         if len(cells) == 1 or not typed:
             return super().encode(cells)
         parts = []
         for cell in cells:
             text = self.wire(cell)
-            parts += self.with_length(text) if cell.free_text else [text.removesuffix("::text")]
+            parts += self.with_length(text) if cell.has_length else [text.removesuffix("::text")]
         filled = " and ".join(f"{cell.sql} is not null" for cell in typed)
         return f"case when {filled} then {self.join(parts)} else {super().encode(cells)} end"
 
