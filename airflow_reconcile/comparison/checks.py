@@ -33,10 +33,8 @@ def _fills_a_bitmap(scan: Scan) -> bool:
     [(rows, low, high)] = scan.rows(f"select count(*), min({key}), max({key}){scan.tail}")
     if low is None or abs(low) > 2**62 or high - low > min(16 * rows, 2**29):
         return False
-    bitmap = f"bitstring_agg({key}, ({low})::bigint, ({high})::bigint)"
-    return bool(
-        scan.rows(f"select bit_count({bitmap}){scan.where(f'{key} between {low} and {high}').tail}")[0][0] == rows
-    )
+    bitmap = f"bitstring_agg(least(greatest({key}, {low}), {high})::bigint, ({low})::bigint, ({high})::bigint)"
+    return bool(scan.rows(f"select bit_count({bitmap}){scan.tail}")[0][0] == rows)
 
 
 def refuse_duplicate_keys(side: Side, scan: Scan) -> None:

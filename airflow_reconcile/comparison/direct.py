@@ -10,6 +10,7 @@ from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.comparison.threads import in_order
 from airflow_reconcile.engines.dialect import AS_TEXT, CSV, Cell
+from airflow_reconcile.engines.files import Files
 from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model.results import Plan, SideProof, Window
 from airflow_reconcile.model.schema import FLOATS, MOMENTS, Form, Kind
@@ -31,6 +32,7 @@ def beyond(scan: Scan, window: Window | None) -> str:
 def prove(sides: Sides, scans: Scans, plan: Plan, guard: bool) -> tuple[Keys, SideProof, SideProof]:
     started, workspace = time.monotonic(), sides.workspace
     guarded = plan.window if guard else None
+    whole, scans = scans, _unshared(sides, scans)
     table = workspace.new_table(["varchar"] * len(scans[0].keys))
     thins = not (guard or sides.mapping.source.scd or sides.mapping.target.scd)  # which needs unique keys
 
@@ -46,11 +48,21 @@ def prove(sides: Sides, scans: Scans, plan: Plan, guard: bool) -> tuple[Keys, Si
     if all(remainders) and plan.window is None:  # outside a window there may be more rows of these keys
         everything = " union all ".join(f"from {remainder}" for remainder in remainders)
         suspects = replace(suspects, rows=_held_in(f"({everything})", scans))
+    if scans is not whole:
+        suspects, counts = replace(suspects, rows=scans), ([scan.count() for scan in whole],)
     seconds, sql = (time.monotonic() - started) / 2, _suspects_sql(scans, guarded)
     source, target = (
         SideProof(rows=sum(rows), fingerprint=None, seconds=seconds, sql=sql) for rows in zip(*counts, strict=True)
     )
     return suspects, source, target
+
+
+def _unshared(sides: Sides, scans: Scans) -> Scans:
+    """Without the lines that two files were seen to share."""
+    ours, theirs = (
+        side.session.unshared if isinstance(side.session, Files) else None for side in (sides.source, sides.target)
+    )
+    return (replace(scans[0], relation=ours), replace(scans[1], relation=theirs)) if ours and theirs else scans
 
 
 def _unlike_in_order(workspace: Workspace, scans: Scans, rows: int) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+from airflow_reconcile.engines.csv_conventions import CANONICAL, CLOCK, DAY, USUAL_CANONICAL
 from airflow_reconcile.engines.dialect import AS_TEXT, CSV, Cell, fetched_as_text
 from airflow_reconcile.engines.duckdb import DuckDbSql
 from airflow_reconcile.engines.sqlite import holding_only
@@ -13,14 +14,12 @@ from airflow_reconcile.model import spelling
 from airflow_reconcile.model.errors import Family
 from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Column, Form, Kind
 
-_DAY = r"[1-9]\d{3}-\d\d-\d\d"
-_CLOCK = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
 _MEMBER = "member"  # a trait: one storage class of a dynamic column
 _MEMBERS = {"integer": Kind.INTEGER, "real": Kind.FLOAT64, "text": Kind.TEXT, "blob": Kind.BINARY}
 
 
 class LocalSql(DuckDbSql):
-    def __init__(self, workspace: Workspace, respell: Callable[[Cell], str] = lambda cell: cell.sql) -> None:
+    def __init__(self, workspace: Workspace, respell: Callable[[Cell], Cell] = lambda cell: cell) -> None:
         self.workspace, self.respell = workspace, respell
 
     def call(self, rule: Callable[..., str | None], text: str, *settings: object) -> str:
@@ -40,7 +39,8 @@ class LocalSql(DuckDbSql):
         )
 
     def text(self, column: Column, sql: str) -> str:
-        return sql if column.traits & {AS_TEXT, CSV} and column.kind not in FLOATS else super().text(column, sql)
+        is_bare = column.traits & {AS_TEXT, CSV} or (_MEMBER in column.traits and column.kind is Kind.TEXT)
+        return sql if is_bare and column.kind not in FLOATS else super().text(column, sql)
 
     def own_text(self, cell: Cell) -> str:
         if cell.kind is Kind.DYNAMIC:
@@ -61,6 +61,9 @@ class LocalSql(DuckDbSql):
         if cell.kind is Kind.DYNAMIC:
             return f"coalesce({', '.join(self._member_wire(member) for member in self._members(cell))})"
         if cell.kind is Kind.TEXT:
+            cell = self.respell(cell)
+            if CANONICAL in cell.column.traits and not cell.zone and not (cell.exact and cell.partner in FLOATS):
+                return cell.sql
             return self._read(cell, super().wire(replace(cell, sql=self._folded(cell))))
         if cell.kind in FLOATS:
             cell = replace(cell, sql=self._float(cell))
@@ -83,7 +86,7 @@ class LocalSql(DuckDbSql):
             number = f"try_cast({text} as decimal(38, 9))"
             column = Column(cell.column.name, "DECIMAL(38,9)", Kind.DECIMAL, scale=9)
             return column, f"case when {text} is not null then coalesce({number}, {refusal}) end"
-        valid = rf"regexp_full_match({text}, '\d{{4,}}-\d\d-\d\d {_CLOCK}(\.\d+)?( BC)?|-?infinity')"
+        valid = rf"regexp_full_match({text}, '\d{{4,}}-\d\d-\d\d {CLOCK}(\.\d+)?( BC)?|-?infinity')"
         # Canonical times sort as text.
         return fetched_as_text(
             replace(cell.column, kind=Kind.TEXT)
@@ -142,7 +145,7 @@ class LocalSql(DuckDbSql):
         return self.wire(member if member.kind is Kind.TEXT else replace(member, zone=None))
 
     def _folded(self, cell: Cell) -> str:
-        text = self.respell(cell)
+        text = cell.sql
         if cell.trim:
             text = f"trim(cast({text} as varchar), ' ' || chr(9) || chr(10) || chr(13))"
         if cell.ignore_case:
@@ -171,24 +174,24 @@ class LocalSql(DuckDbSql):
                     if cell.partner is Kind.BOOLEAN
                 ]
                 cases += [
-                    usual(r"0|-?[1-9]\d*(\.\d*[1-9])?|-?0\.\d*[1-9]", text),
+                    usual(USUAL_CANONICAL[Form.NUMBER], text),
                     usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", rf"regexp_replace({text}, '\.?0*$', '')"),
                 ]
                 rest = self.call(spelling.read_boolean if cell.partner is Kind.BOOLEAN else spelling.read_number, text)
             case Form.DATE:
-                cases, rest = [usual(_DAY, text)], self.call(spelling.read_date, text)
+                cases, rest = [usual(DAY, text)], self.call(spelling.read_date, text)
             case Form.MOMENT:
-                clock = rf"{_DAY}[ T]{_CLOCK}(\.\d{{1,6}})?"
+                clock = rf"{DAY}[ T]{CLOCK}(\.\d{{1,6}})?"
                 utc = valid(f"replace(cast(cast({text} as timestamptz) as varchar), '+00', '')")
                 cases = [
                     # The first day of year 1 may fall before it.
-                    usual(rf"{_DAY} {_CLOCK}(\.\d{{0,5}}[1-9])?|0001-01-01 {_CLOCK}", self._shifted(text, cell.zone)),
+                    usual(f"{USUAL_CANONICAL[Form.MOMENT]}|0001-01-01 {CLOCK}", self._shifted(text, cell.zone)),
                     usual(clock, self._shifted(valid(f"cast(cast({text} as timestamp) as varchar)"), cell.zone)),
                     usual(rf"{clock}(Z|[+-](0\d|1[0-5])(:[0-5]\d)?)", utc),
                 ]
                 rest = self.call(spelling.read_moment, text, cell.zone)
             case Form.TIME:
-                cases, rest = [usual(_CLOCK, text)], self.call(spelling.read_time, text)
+                cases, rest = [usual(CLOCK, text)], self.call(spelling.read_time, text)
             case Form.INTERVAL:
                 return self.call(spelling.read_interval, text)
             case Form.BINARY:

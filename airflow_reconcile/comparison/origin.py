@@ -29,7 +29,8 @@ class Origin:
         return self._described
 
     def _describe(self) -> Schema:
-        self.session.relation(self.table)  # refuses a pin or a query that cannot work
+        if self.table.path is None:
+            self.session.relation(self.table)  # refuses a pin or a query that cannot work
         try:
             return self.session.schema(self.table)
         except MissingObject as error:

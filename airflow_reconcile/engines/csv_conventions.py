@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from airflow_reconcile.engines.dialect import Cell
@@ -14,6 +14,13 @@ from airflow_reconcile.model.schema import Form, Kind
 if TYPE_CHECKING:
     from airflow_reconcile.engines.csv_files import Csv
 
+CANONICAL = "canonical"  # a trait: every cell is already spelled as its form's canonical text
+DAY, CLOCK = r"[1-9]\d{3}-\d\d-\d\d", r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+USUAL_CANONICAL = {
+    Form.NUMBER: r"0|-?[1-9]\d*(\.\d*[1-9])?|-?0\.\d*[1-9]",
+    Form.DATE: DAY,
+    Form.MOMENT: rf"{DAY} {CLOCK}(\.\d{{0,5}}[1-9])?",
+}
 _MINUS = "\u2212"
 _POINTED = r"-?\d*(\.\d+)?"
 _CLOCK = r"([ T]\d{1,2}:\d\d.*)?"
@@ -51,20 +58,34 @@ class Conventions:
     def __init__(self, csv: Csv, delimiter: str) -> None:
         self._csv, self._delimiter, self._literal = csv, delimiter, csv.session.literal
         self._known: dict[tuple[str, str, Form], str] = {}
+        self._canonical: dict[tuple[str, Form], bool] = {}
 
-    def respell(self, cell: Cell) -> str:
+    def respell(self, cell: Cell) -> Cell:
         form = cell.form
         if cell.partner is Kind.DYNAMIC and form is Form.TEXT:
             form = next(
                 (each for each, names in _DECLARED.items() if re.search(names, cell.partner_type.lower())), form
             )
         if form not in _DECLARED:
-            return cell.sql
+            return cell
         name = cell.column.name
+        if form is cell.form and self._is_canonical(name, form):
+            return replace(cell, column=replace(cell.column, traits=cell.column.traits | {CANONICAL}))
         if (name, cell.sql, form) not in self._known:
             spelled = self._numbers(name, cell.sql) if form is Form.NUMBER else self._dates(name, cell.sql, form)
             self._known[name, cell.sql, form] = spelled
-        return self._known[name, cell.sql, form]
+        return replace(cell, sql=self._known[name, cell.sql, form])
+
+    def _is_canonical(self, name: str, form: Form) -> bool:
+        """One look at the column, where each later query would otherwise test every cell."""
+        if (name, form) not in self._canonical:
+            settings, pattern = self._csv.settings, USUAL_CANONICAL[form]
+            if form is Form.NUMBER and (settings.decimal or {",": "."}.get(self._delimiter)) != ".":
+                pattern = r"0|-?[1-9]\d*"  # a point may stand between thousands
+            own_format = form is not Form.NUMBER and settings.date_format
+            odd = f"not {self._matches(pattern, 'cell')}"
+            self._canonical[name, form] = not own_format and self._example(name, "true", odd) is None
+        return self._canonical[name, form]
 
     def _values(self, *names: str) -> str:
         listed = ", ".join(map(self._csv.session.quote, names))

@@ -6,12 +6,14 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from airflow_reconcile.engines import csv_layout
+from airflow_reconcile.engines import csv_layout, csv_twins
 from airflow_reconcile.engines.csv_conventions import Conventions
 from airflow_reconcile.engines.csv_layout import MAX_LINE, Layout
 from airflow_reconcile.engines.dialect import CSV, Cell
@@ -40,18 +42,65 @@ class Csv(Reader):
         names = [*self._layouts[first].names, *self._from_folders(first)]
         self.columns = tuple(Column(name, "VARCHAR", Kind.TEXT, traits=frozenset({CSV})) for name in names)
         self.relation = f"memory.main.csv{next(_numbers)}"
-        listed = ", ".join(f"{self.session.quote(name)} varchar" for name in names)
-        self.session.rows(f"create table {self.relation} ({listed})")
+        self._conventions = Conventions(self, self._layouts[first].delimiter)
         self.session.rows("set preserve_insertion_order = true")  # two files in one order need no join
         for file, layout in self._layouts.items():
             own = [*layout.names, *self._from_folders(file)]
             if odd := {name.lower() for name in own} ^ {name.lower() for name in names}:
                 raise Refusal(Family.OBJECT, f"Of {first} and {file}, only one has a column '{min(odd)}'.")
-            self._load(file, layout)
-        self._conventions = Conventions(self, self._layouts[first].delimiter)
+        self._loaded = False
+        self._lone_file = first if self.files == [first] and self._is_regular(first) else None
+        if not self._lone_file:
+            self.load()
 
-    def respell(self, cell: Cell) -> str:
-        return self._conventions.respell(cell) if CSV in cell.column.traits else cell.sql
+    def load(self) -> None:
+        if not self._loaded:
+            self._refuse_new_header()
+            listed = ", ".join(f"{self.session.quote(column.name)} varchar" for column in self.columns)
+            self.session.rows(f"create or replace table {self.relation} ({listed})")
+            for file, layout in self._layouts.items():
+                self._load(file, layout)
+            self._loaded = True
+
+    def load_beside(self, other: Reader, key: Sequence[str]) -> None:
+        if not (isinstance(other, Csv) and self._lone_file and other._lone_file) or self._loaded or other._loaded:
+            return
+        files = (self._lone_file, other._lone_file)
+        ours, theirs = self._layouts[files[0]], other._layouts[files[1]]
+        if (
+            (ours.names, ours.delimiter) != (theirs.names, theirs.delimiter)
+            or self.is_partitioned
+            or other.is_partitioned
+        ):
+            return
+        self._refuse_new_header()
+        other._refuse_new_header()
+        tables = [f"{self.relation}_{name}" for name in ("shared", "ours", "theirs")]
+        # Whatever is wrong with a file is then refused by `load`, which can name the line.
+        with TemporaryDirectory(dir=self.session.workspace.folder) as folder, suppress(Refusal):
+            parts = csv_twins.split(files, Path(folder), self.session.raise_if_cancelled)
+            kept = (key, ours.names, ours.names)
+            if parts and all(map(partial(self._holds_a_row_a_line, ours), parts, tables, kept)):
+                for reader, unshared in zip((self, other), tables[1:], strict=True):
+                    self.session.rows(
+                        f"create view {reader.relation} as from {unshared} union all by name from {tables[0]}"
+                    )
+                    reader.unshared, reader._loaded = unshared, True
+        if not self._loaded:
+            self.session.rows("; ".join(f"drop table if exists {table}" for table in tables))
+
+    def _holds_a_row_a_line(self, layout: Layout, part: csv_twins.Part, table: str, names: Sequence[str]) -> bool:
+        """Loads those columns. Only if no row is blank or spans lines do the parts parse as the whole files would."""
+        cells = [f"c{layout.names.index(name)}" for name in names]
+        listed = ", ".join(f"{cell} as {self.session.quote(name)}" for cell, name in zip(cells, names, strict=True))
+        source = self._source(self._scratch_address(part.path), layout, layout.delimiter)
+        [(rows,)] = self.session.workspace.rows(
+            f"create table {table} as select {listed} from {source} where {_filled(cells)}"
+        )
+        return bool(rows == part.lines)
+
+    def respell(self, cell: Cell) -> Cell:
+        return self._conventions.respell(cell) if CSV in cell.column.traits else cell
 
     def place_of(self, name: str, value: str) -> str:
         """The first line on which the column holds the value, for a message."""
@@ -89,10 +138,19 @@ class Csv(Reader):
             raise Refusal(Family.OBJECT, message, f"The name is '{name}'.")
         return layout
 
+    def _is_regular(self, file: str) -> bool:
+        plain, layout = self.storage.is_local and Path(file).suffix.lower() not in COMPRESSIONS, self._layouts[file]
+        return plain and self.settings.encoding is None and not layout.spaced and layout.last_line == 1
+
+    def _refuse_new_header(self) -> None:
+        if file := self._lone_file:
+            then, now = self._layouts[file], self._layout(file)
+            if now is None or replace(now, fit=then.fit) != then:
+                raise Refusal(Family.SCHEMA_UNAVAILABLE, f"The header of {file} changed while the run was under way.")
+
     def _load(self, file: str, layout: Layout) -> None:
         """DuckDB reads a regular file itself. One that it rejects is gone through line by line."""
-        plain = self.storage.is_local and PurePosixPath(file).suffix.lower() not in COMPRESSIONS
-        if plain and self.settings.encoding is None and not layout.spaced and layout.last_line == 1:
+        if self._is_regular(file):
             try:
                 return self._insert(file, layout, self.address(file), layout.delimiter)
             except Refusal:
@@ -102,23 +160,28 @@ class Csv(Reader):
             writer = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n")
             writer.writerow(range(len(layout.names)))
             writer.writerows(cells for _, cells in self._rows(file, layout))
-        self._insert(file, layout, self.session.literal(glob.escape(str(tidy))), ",")
+        self._insert(file, layout, self._scratch_address(tidy), ",")
         return tidy.unlink()
+
+    def _scratch_address(self, path: Path) -> str:
+        return self.session.literal(glob.escape(str(path)))
+
+    def _source(self, address: str, layout: Layout, delimiter: str) -> str:
+        columns = {f"c{place}": "varchar" for place in range(len(layout.names))}
+        return (
+            f"read_csv({address}, auto_detect = false, header = true, delim = {self.session.literal(delimiter)}, "
+            f"quote = '\"', escape = '\"', columns = {columns}, strict_mode = true, compression = 'none', "
+            f"hive_partitioning = false, max_line_size = {MAX_LINE}, buffer_size = {MAX_LINE})"
+        )
 
     def _insert(self, file: str, layout: Layout, address: str, delimiter: str) -> None:
         quote, literal = self.session.quote, self.session.literal
         cells = [f"c{place}" for place in range(len(layout.names))]
         folders = self._from_folders(file)
         constants = ["null" if value is None else literal(value) for value in folders.values()]
-        source = (
-            f"read_csv({address}, auto_detect = false, header = true, delim = {literal(delimiter)}, quote = '\"', "
-            f"escape = '\"', columns = {dict.fromkeys(cells, 'varchar')}, strict_mode = true, compression = 'none', "
-            f"hive_partitioning = false, max_line_size = {MAX_LINE}, buffer_size = {MAX_LINE})"
-        )
-        filled = f"case when {cells[0]} >= '!' then true else trim({_concat(cells)}, ' ' || chr(9)) <> '' end"
         self.session.workspace.rows(
             f"insert into {self.relation} ({', '.join(map(quote, [*layout.names, *folders]))}) "
-            f"select {', '.join([*cells, *constants])} from {source} where {filled}"
+            f"select {', '.join([*cells, *constants])} from {self._source(address, layout, delimiter)} where {_filled(cells)}"
         )
 
     def _rows(self, file: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
@@ -170,8 +233,8 @@ class Csv(Reader):
             ) from None
 
 
-def _concat(cells: list[str]) -> str:
-    return f"concat({', '.join(cells)})"
+def _filled(cells: list[str]) -> str:
+    return f"case when {cells[0]} >= '!' then true else trim(concat({', '.join(cells)}), ' ' || chr(9)) <> '' end"
 
 
 def _ragged(place: str, count: int, layout: Layout) -> Refusal:

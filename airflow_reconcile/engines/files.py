@@ -28,6 +28,7 @@ class Reader:
     relation: str
     columns: tuple[Column, ...]
     rereads_cheaply = True
+    unshared: str | None = None  # after `load_beside`, a table of the rows that the other side may lack
 
     def __init__(self, session: Files, table: Table, storage: Storage, files: Sequence[str]) -> None:
         self.session, self.table, self.storage, self.files = session, table, storage, files
@@ -37,11 +38,17 @@ class Reader:
     def open(self) -> None:
         raise NotImplementedError
 
+    def load(self) -> None:
+        """Fills `relation`, if `open` has left that for later."""
+
+    def load_beside(self, other: Reader, key: Sequence[str]) -> None:
+        """May fill both relations so that the rows which they share have only their key, and are otherwise NULL."""
+
     def prepare(self, cursor: Any) -> None:
         """Makes `relation` known to a new cursor."""
 
-    def respell(self, cell: Cell) -> str:
-        return cell.sql
+    def respell(self, cell: Cell) -> Cell:
+        return cell
 
     def diagnose(self, error: Exception) -> Diagnosis | None:
         return None
@@ -95,7 +102,19 @@ class Files(WorkspaceSession):
         return S3(self.endpoint)
 
     def relation(self, table: Table) -> str:
-        return self._read(table).relation
+        reader = self._read(table)
+        with self._opening, self.translated():
+            reader.load()
+        return reader.relation
+
+    def load_beside(self, other: Files, key: Sequence[str]) -> None:
+        with self._opening, other._opening, self.translated():
+            if self._reader and other._reader:
+                self._reader.load_beside(other._reader, key)
+
+    @property
+    def unshared(self) -> str | None:
+        return self._reader.unshared if self._reader else None
 
     def schema(self, table: Table) -> Schema:
         return Schema(self._read(table).columns)
@@ -107,9 +126,9 @@ class Files(WorkspaceSession):
     def joins_locally(self, has_user_sql: bool) -> bool:
         return self._reader is None or self._reader.rereads_cheaply
 
-    def respell(self, cell: Cell) -> str:
+    def respell(self, cell: Cell) -> Cell:
         with self.translated():
-            return self._reader.respell(cell) if self._reader else cell.sql
+            return self._reader.respell(cell) if self._reader else cell
 
     def diagnose(self, error: Exception) -> Diagnosis:
         if self._reader and (diagnosis := self._reader.diagnose(error)):
