@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
-from airflow_reconcile.comparison import by_keys, checks, diff, extremes, planning
+from airflow_reconcile.comparison import by_keys, checks, diff, extremes, planning, twins
 from airflow_reconcile.comparison.findings import Diff
 from airflow_reconcile.comparison.layout import lay_out
 from airflow_reconcile.comparison.lookup import Keys
@@ -197,7 +197,9 @@ class Comparison:
             if not any(origin.session.in_workspace or not origin.session.dialect.hashes for origin in (source, target)):
                 self._workspace.budget = min(self._workspace.budget, _IN_PLACE_BUDGET)
             sides = (Side(source, layout), Side(target, layout))
-            self._laid_out = Sides(self.mapping, layout, *sides, self._workspace, self._stop, self._progress)
+            laid_out = Sides(self.mapping, layout, *sides, self._workspace, self._stop, self._progress)
+            twins.load_files(laid_out)
+            self._laid_out = laid_out
         return self._laid_out
 
     def _adopt(self, plan: Plan) -> Sides:

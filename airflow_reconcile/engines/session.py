@@ -118,9 +118,9 @@ class Session:
         """Of a dynamic column."""
         return False
 
-    def respell(self, cell: Cell) -> str:
-        """Workspace SQL that rids a text cell of the source's own conventions, such as a decimal comma."""
-        return cell.sql
+    def respell(self, cell: Cell) -> Cell:
+        """A text cell in the workspace, rid of the source's own conventions, such as a decimal comma."""
+        return cell
 
     def load(self, fields: Sequence[tuple[Column, str]], rest: str) -> tuple[str, tuple[Column, ...]]:
         """Copies `select fields <rest>` to the workspace as r0, r1, ..., trusting none of the engine's formatting.
