@@ -75,11 +75,9 @@ def _most(side: Side, keys: Keys, table_rows: int | None) -> bool:
 
 def _among(side: Side, scan: Scan, keys: Keys) -> str:
     [key, *others] = scan.keys
-    if (
-        not others
-        and scan.integer_key == key.sql
-        and not side.workspace.value(f"select count(*) - count(r0) from {keys.table}")
-    ):
+    if not others and not side.workspace.value(f"select count(*) - count(r0) from {keys.table}"):
+        if scan.integer_key != key.sql:
+            return f"{scan.key_texts[0]} in (select r0 from {keys.table})"
         kind = "hugeint" if key.column.type.upper() in ("HUGEINT", "UBIGINT") else "bigint"
         whole = f"select try_cast(r0 as {kind}) from {keys.table} where regexp_full_match(r0, '-?[0-9]+')"
         return f"{key.sql} in ({whole})"

@@ -1,7 +1,7 @@
 """The proof: one scan a side, giving a fingerprint for each bucket."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -36,16 +36,14 @@ def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProo
     """Also gives the suspect keys, where the proof is a join that finds them anyway."""
     guard = plan.guard and index == plan.partitions - 1
     read_at, suspects = datetime.now(UTC).isoformat(), None
-    scans = sides.each(lambda side: _partition(sides, side, plan, index, guard))
+    scan = partial(_partition, sides, plan=plan, index=index, guard=guard)
     if plan.source_path is Path.DIRECT:
-        suspects, source, target = direct.prove(sides, scans, plan, guard)
+        suspects, source, target = direct.prove(sides, sides.each(scan), plan, guard)
         outcome = _Outcome(source, target, [0] if suspects.count else [])
     else:
-        early = _guard_if_whole(sides, plan, scans) if guard else _failed_by_sample(sides, plan, scans, index)
-        statements = [totals.by_bucket_sql(scan, plan, guard) for scan in scans]
-        outcome = early or _compare(
-            sides, scans, statements, plan.buckets.width if plan.chained and not guard else None
-        )
+        early = _guard_if_whole(sides, plan, sides.each(scan)) if guard else _failed_by_sample(sides, plan, scan, index)
+        # A database hashes while the other side is still being copied.
+        outcome = early or _outcome(sides.each(lambda side: totals.by_bucket(scan(side), plan, guard)))
     proof = PartitionProof(
         index=index,
         is_guard=guard,
@@ -67,11 +65,13 @@ def _partition(sides: Sides, side: Side, plan: Plan, index: int, guard: bool) ->
     return scan.where(buckets.partition_sql(scan, plan.buckets, index, count))
 
 
-def _compare(
-    sides: Sides, scans: Sequence[Scan], statements: Sequence[str], chain_width: int | None = None
-) -> _Outcome:
-    tasks = [partial(totals.read, scan, sql, chain_width) for scan, sql in zip(scans, statements, strict=True)]
-    (ours, source), (theirs, target) = together(tasks, sides.stop)
+def _compare(sides: Sides, scans: Sequence[Scan], statements: Sequence[str]) -> _Outcome:
+    tasks = [partial(totals.read, scan, sql) for scan, sql in zip(scans, statements, strict=True)]
+    return _outcome(together(tasks, sides.stop))
+
+
+def _outcome(readings: Sequence[tuple[totals.Fingerprints, SideProof]]) -> _Outcome:
+    (ours, source), (theirs, target) = readings
     return _Outcome(source, target, list({bucket for bucket, _ in ours.items() ^ theirs.items()}))
 
 
@@ -89,7 +89,7 @@ def _guard_if_whole(sides: Sides, plan: Plan, scans: Sequence[Scan]) -> _Outcome
     return None if outcome.mismatched else outcome
 
 
-def _failed_by_sample(sides: Sides, plan: Plan, scans: Sequence[Scan], index: int) -> _Outcome | None:
+def _failed_by_sample(sides: Sides, plan: Plan, scan_for: Callable[[Side], Scan], index: int) -> _Outcome | None:
     """Where most buckets differ, the diff will hash nearly every row, and hashing them here too would tell it little.
 
     So a sample can fail a proof, and every bucket then counts as mismatched. It can never pass one.
@@ -97,7 +97,7 @@ def _failed_by_sample(sides: Sides, plan: Plan, scans: Sequence[Scan], index: in
     own = buckets.of_partition(plan.buckets, index, plan.partitions - plan.guard)
     if len(own) < SAMPLED_FROM or (plan.window and plan.window.start) or not sides.lists_ranges(plan.buckets):
         return None
-    sample = Random(index).sample(own, min(_SAMPLE, len(own)))
+    scans, sample = sides.each(scan_for), Random(index).sample(own, min(_SAMPLE, len(own)))
     parts = [scan.where(*buckets.selecting(scan, plan.buckets, sample, by_index=True)) for scan in scans]
     summed = plan.model_copy(update={"chained": False})
     sampled = _compare(sides, parts, [totals.by_bucket_sql(part, summed, False) for part in parts])

@@ -82,6 +82,12 @@ class Side:
         return any(intact.issuperset(names) for names in self.origin.schema.unique_keys)
 
     @property
+    def has_row_id(self) -> bool:
+        """Whether it is a whole SQLite table whose key is the row id."""
+        is_integer = [key.kind for key in self.keys] == [Kind.INTEGER]
+        return self.session.engine == "sqlite" and is_integer and not self.origin.has_user_sql
+
+    @property
     def has_key_index(self) -> bool:
         return any(map(self.is_indexed, self.keys))
 

@@ -16,11 +16,15 @@ _NULL_BUCKET = -(2**63) + 1  # no key divided by two or more comes to this
 _MIXERS = ((2147483659, 3474701543), (2147483693, 3037000493))
 
 
+def by_bucket(scan: Scan, plan: Plan, guard: bool) -> tuple[Fingerprints, SideProof]:
+    if scan.is_local and plan.buckets.width and plan.chained and not guard:
+        return read(scan, local_chain.lines_sql(scan), chain_width=plan.buckets.width)
+    return read(scan, by_bucket_sql(scan, plan, guard))
+
+
 def by_bucket_sql(scan: Scan, plan: Plan, guard: bool) -> str:
     dialect, width = scan.dialect, plan.buckets.width
     if width and plan.chained and not guard:
-        if scan.is_local:
-            return local_chain.lines_sql(scan)
         row = dialect.encode(scan.cells)
         span, is_source = buckets.key_span(plan.buckets), scan.role == "source"
         return dialect.chained(Chain(row, scan.integer_key, width, span, scan.relation, scan.conditions, is_source))
@@ -64,7 +68,7 @@ def read(scan: Scan, sql: str, chain_width: int | None = None) -> tuple[Fingerpr
         rows, total, packed = scan.packed_row(sql)
         found = [(None if n == _NULL_BUCKET else n, value) for n, value in struct.iter_unpack(">qq", packed or b"")]
     else:
-        answer = local_chain.totals(scan, chain_width) if chain_width and scan.is_local else scan.rows(sql)
+        answer = local_chain.totals(scan, chain_width) if chain_width else scan.rows(sql)
         filled = [(bucket, int(count), int(total)) for bucket, count, total in answer if count]
         rows, total = sum(count for _, count, _ in filled), sum(total for *_, total in filled)
         found = [(None if bucket is None else int(bucket), count + total) for bucket, count, total in filled]
