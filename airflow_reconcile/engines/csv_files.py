@@ -179,9 +179,10 @@ class Csv(Reader):
         cells = [f"c{place}" for place in range(len(layout.names))]
         folders = self._from_folders(file)
         constants = ["null" if value is None else literal(value) for value in folders.values()]
+        source = self._source(address, layout, delimiter)
         self.session.workspace.rows(
             f"insert into {self.relation} ({', '.join(map(quote, [*layout.names, *folders]))}) "
-            f"select {', '.join([*cells, *constants])} from {self._source(address, layout, delimiter)} where {_filled(cells)}"
+            f"select {', '.join([*cells, *constants])} from {source} where {_filled(cells)}"
         )
 
     def _rows(self, file: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
