@@ -16,6 +16,7 @@ from tests.support.random_tables import random_trial
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", 4)))
 SERVERS = ["postgres", "mysql"]
 ENGINES = [*SERVERS, "duckdb", "sqlite"]
+WITH_LOCAL = [("duckdb", "duckdb"), ("postgres", "sqlite"), ("duckdb", "mysql")]
 
 pytestmark = pytest.mark.slow
 
@@ -54,7 +55,7 @@ def test_every_pair(new_database, engines, seed):
 
 
 @pytest.mark.parametrize("seed", range(2 * len(SEEDS)))
-@pytest.mark.parametrize("engines", [*itertools.product(SERVERS, repeat=2), ("duckdb", "duckdb")], ids="-".join)
+@pytest.mark.parametrize("engines", [*itertools.product(SERVERS, repeat=2), *WITH_LOCAL], ids="-".join)
 def test_tables_in_key_order(new_database, engines, seed):
     agrees_with_oracle(new_database, engines, seed, numbered=True)
 
