@@ -176,6 +176,7 @@ class LocalSql(DuckDbSql):
                 cases += [
                     usual(USUAL_CANONICAL[Form.NUMBER], text),
                     usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", rf"regexp_replace({text}, '\.?0*$', '')"),
+                    usual(r"-?[1-9](\.\d*[1-9])?e-0?[1-9]\d?", _without_exponent(text)),
                 ]
                 rest = self.call(spelling.read_boolean if cell.partner is Kind.BOOLEAN else spelling.read_number, text)
             case Form.DATE:
@@ -229,6 +230,13 @@ class _FencedSql(LocalSql):
 
     def _unread(self, text: str) -> str:
         return f"'?' || hex(encode({text}))"
+
+
+def _without_exponent(text: str) -> str:
+    """Of a small number, as most tools write a float below 0.0001."""
+    zeros = f"repeat('0', cast(split_part({text}, 'e-', 2) as integer) - 1)"
+    digits = f"replace(replace(split_part({text}, 'e', 1), '-', ''), '.', '')"
+    return f"case when prefix({text}, '-') then '-0.' else '0.' end || {zeros} || {digits}"
 
 
 def _is_open(column: Column) -> bool:

@@ -93,6 +93,25 @@ def test_an_expression_that_fails_late_in_a_chain_is_refused(new_database, saved
         find(typed, side, columns={"n": {"target_sql": "cast(n as integer)"}})
 
 
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        ("decimal(38, 20)", ["1e-1", "-1.25e-07", "9.01e-12", "1.50e-3", "1e-0", "0.50", "-0.0", "100", "007"]),
+        ("decimal(38, 20)", ["1.875", "-0.5", "100", "0"]),
+        ("timestamp", ["2024-03-05 10:07:09.5", "2024-03-05 10:07:00"]),
+        ("timestamp", ["2024-03-05 10:07:09.5", "2024-03-05 10:07:09.50", "2024-03-05T10:07:00"]),
+        ("boolean", ["t", "FALSE", "1", "0"]),
+    ],
+)
+def test_usual_spellings_are_read_as_their_values(new_database, saved, kind, texts):
+    typed = new_database("duckdb")
+    rows = ", ".join(f"({key}, '{text}'::{kind})" for key, text in enumerate(texts))
+    typed.run(f"create table t (id int primary key, v {kind})", f"insert into t values {rows}")
+    for shift, changed in ((0, False), (1, True)):
+        lines = (f"{key},{texts[key - shift]}\n" for key in range(len(texts)))
+        assert find(typed, saved("t", "".join(["id,v\n", *lines]))).proof.matches != changed
+
+
 ODD_VALUES = [
     *(None, 0, -(2**63), 2**63 - 1, 7.0, 0.1 + 0.2, 1e300, float("inf")),
     *("", " ", "7", "a\0b", "\x1e", "\x1f", "a\x1fb", "\U0001f600", b"", b"7", b"\xff\0"),
