@@ -5,30 +5,42 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+from airflow_reconcile.engines.csv_conventions import CANONICAL, CLOCK, DAY, USUAL_CANONICAL
 from airflow_reconcile.engines.dialect import AS_TEXT, CSV, Cell, fetched_as_text
 from airflow_reconcile.engines.duckdb import DuckDbSql
+from airflow_reconcile.engines.sqlite import holding_only
 from airflow_reconcile.engines.workspace import Workspace
 from airflow_reconcile.model import spelling
 from airflow_reconcile.model.errors import Family
 from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Column, Form, Kind
 
-_DAY = r"[1-9]\d{3}-\d\d-\d\d"
-_CLOCK = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
 _MEMBER = "member"  # a trait: one storage class of a dynamic column
 _MEMBERS = {"integer": Kind.INTEGER, "real": Kind.FLOAT64, "text": Kind.TEXT, "blob": Kind.BINARY}
 
 
 class LocalSql(DuckDbSql):
-    def __init__(self, workspace: Workspace, respell: Callable[[Cell], str] = lambda cell: cell.sql) -> None:
+    def __init__(self, workspace: Workspace, respell: Callable[[Cell], Cell] = lambda cell: cell) -> None:
         self.workspace, self.respell = workspace, respell
 
     def call(self, rule: Callable[..., str | None], text: str, *settings: object) -> str:
         """Applies a Python rule. Text that it cannot read stays as it is, and so equals no typed value."""
         bound = partial(_with_settings, rule, settings)
-        return f"coalesce({self.workspace.function((rule, settings), bound, 1, 'varchar')}({text}), {text})"
+        return (
+            f"coalesce({self.workspace.function((rule, settings), bound, 1, 'varchar')}({text}), {self._unread(text)})"
+        )
+
+    def _unread(self, text: str) -> str:
+        return text
+
+    def encode(self, cells: Sequence[Cell]) -> str:
+        fenced = _FencedSql(self.workspace, self.respell)
+        return self.encode_texts(
+            [((self if cell.has_length else fenced).wire(cell), cell.has_length) for cell in cells]
+        )
 
     def text(self, column: Column, sql: str) -> str:
-        return sql if column.traits & {AS_TEXT, CSV} and column.kind not in FLOATS else super().text(column, sql)
+        is_bare = column.traits & {AS_TEXT, CSV} or (_MEMBER in column.traits and column.kind is Kind.TEXT)
+        return sql if is_bare and column.kind not in FLOATS else super().text(column, sql)
 
     def own_text(self, cell: Cell) -> str:
         if cell.kind is Kind.DYNAMIC:
@@ -49,6 +61,9 @@ class LocalSql(DuckDbSql):
         if cell.kind is Kind.DYNAMIC:
             return f"coalesce({', '.join(self._member_wire(member) for member in self._members(cell))})"
         if cell.kind is Kind.TEXT:
+            cell = self.respell(cell)
+            if CANONICAL in cell.column.traits and not cell.zone and not (cell.exact and cell.partner in FLOATS):
+                return cell.sql
             return self._read(cell, super().wire(replace(cell, sql=self._folded(cell))))
         if cell.kind in FLOATS:
             cell = replace(cell, sql=self._float(cell))
@@ -71,7 +86,7 @@ class LocalSql(DuckDbSql):
             number = f"try_cast({text} as decimal(38, 9))"
             column = Column(cell.column.name, "DECIMAL(38,9)", Kind.DECIMAL, scale=9)
             return column, f"case when {text} is not null then coalesce({number}, {refusal}) end"
-        valid = rf"regexp_full_match({text}, '\d{{4,}}-\d\d-\d\d {_CLOCK}(\.\d+)?( BC)?|-?infinity')"
+        valid = rf"regexp_full_match({text}, '\d{{4,}}-\d\d-\d\d {CLOCK}(\.\d+)?( BC)?|-?infinity')"
         # Canonical times sort as text.
         return fetched_as_text(
             replace(cell.column, kind=Kind.TEXT)
@@ -79,7 +94,7 @@ class LocalSql(DuckDbSql):
 
     def narrowed(self, table: str, columns: Sequence[Column]) -> tuple[Column, ...]:
         """Notes which storage classes a copy's dynamic columns lack, so that no SQL is spent on those."""
-        places = [place for place, column in enumerate(columns) if column.kind is Kind.DYNAMIC]
+        places = [place for place, column in enumerate(columns) if _is_open(column)]
         if not places:
             return tuple(columns)
         asked = [(place, name) for place in places for name in _MEMBERS]
@@ -89,8 +104,8 @@ class LocalSql(DuckDbSql):
         seen = {member for member, count in zip(asked, counts, strict=True) if count}
         narrowed = list(columns)
         for place in places:
-            absent = [f"no_{name}" for name in _MEMBERS if (place, name) not in seen]
-            narrowed[place] = replace(columns[place], traits=columns[place].traits | set(absent[-3:]))  # one must stay
+            classes = [name for name in _MEMBERS if (place, name) in seen]
+            narrowed[place] = holding_only(columns[place], classes)
         return tuple(narrowed)
 
     def _float(self, cell: Cell) -> str:
@@ -130,7 +145,7 @@ class LocalSql(DuckDbSql):
         return self.wire(member if member.kind is Kind.TEXT else replace(member, zone=None))
 
     def _folded(self, cell: Cell) -> str:
-        text = self.respell(cell)
+        text = cell.sql
         if cell.trim:
             text = f"trim(cast({text} as varchar), ' ' || chr(9) || chr(10) || chr(13))"
         if cell.ignore_case:
@@ -153,28 +168,31 @@ class LocalSql(DuckDbSql):
             case Form.NUMBER if cell.exact and cell.partner in FLOATS:
                 return self.call(_read_float_key, text, cell.partner)
             case Form.NUMBER:
-                stripped = rf"regexp_replace({text}, '\.?0*$', '')"
-                fraction = f"case when suffix({text}, '0') then {stripped} else {text} end"
-                cases = [usual(r"0|-?[1-9]\d*", text), usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", fraction)]
-                if cell.partner is Kind.BOOLEAN:
-                    cases += [
-                        usual(f"(?i){'|'.join(words)}", f"'{digit}'")
-                        for digit, words in enumerate((spelling.FALSE_WORDS, spelling.TRUE_WORDS))
-                    ]
+                cases = [
+                    f"when lower({text}) in {words} then '{digit}'"
+                    for digit, words in enumerate((spelling.FALSE_WORDS, spelling.TRUE_WORDS))
+                    if cell.partner is Kind.BOOLEAN
+                ]
+                cases += [
+                    usual(USUAL_CANONICAL[Form.NUMBER], text),
+                    usual(r"-?[1-9]\d*\.\d+|0\.\d+|-0\.0*[1-9]\d*", rf"regexp_replace({text}, '\.?0*$', '')"),
+                    usual(r"-?[1-9](\.\d*[1-9])?e-0?[1-9]\d?", _without_exponent(text)),
+                ]
                 rest = self.call(spelling.read_boolean if cell.partner is Kind.BOOLEAN else spelling.read_number, text)
             case Form.DATE:
-                cases, rest = [usual(_DAY, text)], self.call(spelling.read_date, text)
+                cases, rest = [usual(DAY, text)], self.call(spelling.read_date, text)
             case Form.MOMENT:
-                clock = rf"{_DAY}[ T]{_CLOCK}(\.\d{{1,6}})?"
+                clock = rf"{DAY}[ T]{CLOCK}(\.\d{{1,6}})?"
                 utc = valid(f"replace(cast(cast({text} as timestamptz) as varchar), '+00', '')")
                 cases = [
-                    usual(rf"0001-01-01 {_CLOCK}", self._shifted(text, cell.zone)),  # which may fall before year 1
+                    # The first day of year 1 may fall before it.
+                    usual(f"{USUAL_CANONICAL[Form.MOMENT]}|0001-01-01 {CLOCK}", self._shifted(text, cell.zone)),
                     usual(clock, self._shifted(valid(f"cast(cast({text} as timestamp) as varchar)"), cell.zone)),
                     usual(rf"{clock}(Z|[+-](0\d|1[0-5])(:[0-5]\d)?)", utc),
                 ]
                 rest = self.call(spelling.read_moment, text, cell.zone)
             case Form.TIME:
-                cases, rest = [usual(_CLOCK, text)], self.call(spelling.read_time, text)
+                cases, rest = [usual(CLOCK, text)], self.call(spelling.read_time, text)
             case Form.INTERVAL:
                 return self.call(spelling.read_interval, text)
             case Form.BINARY:
@@ -205,6 +223,25 @@ class BriefSql(LocalSql):
 
     def _float_key(self, cell: Cell) -> str:
         return LocalSql(self.workspace)._float_key(cell)
+
+
+class _FencedSql(LocalSql):
+    """For a cell with no length before it, where only text that could not be read can be empty or hold a separator."""
+
+    def _unread(self, text: str) -> str:
+        return f"'?' || hex(encode({text}))"
+
+
+def _without_exponent(text: str) -> str:
+    """Of a small number, as most tools write a float below 0.0001."""
+    zeros = f"repeat('0', cast(split_part({text}, 'e-', 2) as integer) - 1)"
+    digits = f"replace(replace(split_part({text}, 'e', 1), '-', ''), '.', '')"
+    return f"case when prefix({text}, '-') then '-0.' else '0.' end || {zeros} || {digits}"
+
+
+def _is_open(column: Column) -> bool:
+    """Whether its copy has a member for every storage class."""
+    return column.kind is Kind.DYNAMIC and not any(f"no_{name}" in column.traits for name in _MEMBERS)
 
 
 def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...], text: str) -> str | None:

@@ -59,8 +59,9 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
 def _can_chain(sides: Sides, paths: tuple[Path, Path], chosen: Buckets, window: Window | None) -> bool:
     """Starting a hash costs more than feeding it a short row, so one for each bucket is faster."""
     whole = (window is None or window.start is None) and not isinstance(sides.mapping.partitions, tuple)
-    short = all(0 < (side.origin.schema.row_bytes or 0) < _SHORT_ROW for side in (sides.source, sides.target))
-    return paths == (Path.PORTABLE, Path.PORTABLE) and whole and short and sides.lists_ranges(chosen)
+    remote = [side for side in (sides.source, sides.target) if side.in_place]
+    short = all(0 < (side.origin.schema.row_bytes or 0) < _SHORT_ROW for side in remote)
+    return Path.NATIVE not in paths and whole and short and sides.lists_ranges(chosen, remote)
 
 
 def _settled(sides: Sides, window: Window | None, guard: bool) -> tuple[Window | None, bool]:
@@ -101,6 +102,11 @@ def _measure(sides: Sides, window: Window | None) -> tuple[Buckets, int]:
     )
 
     def measure(side: Side) -> tuple[int, list[int]]:
+        if by_range and window is None and side.has_row_id:  # so that copying it can wait for the proof
+            key, tail = side.keys[0].sql, f" from {side.origin.relation}"
+            parts = (f"(select {each}{tail})" for each in ("count(*)", f"min({key})", f"max({key})"))
+            [(rows, *ends)] = side.session.rows(f"select {', '.join(parts)}")
+            return rows, [end for end in ends if end is not None]
         scan = side.scan(
             Selection(None if side.in_place and not side.origin.where else window)
         )  # an index may then answer

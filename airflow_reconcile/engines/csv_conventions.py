@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from airflow_reconcile.engines.dialect import Cell
@@ -14,6 +14,13 @@ from airflow_reconcile.model.schema import Form, Kind
 if TYPE_CHECKING:
     from airflow_reconcile.engines.csv_files import Csv
 
+CANONICAL = "canonical"  # a trait: every cell is already spelled as its form's canonical text
+DAY, CLOCK = r"[1-9]\d{3}-\d\d-\d\d", r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+USUAL_CANONICAL = {
+    Form.NUMBER: r"0|-?[1-9]\d*(\.\d*[1-9])?|-?0\.\d*[1-9]",
+    Form.DATE: DAY,
+    Form.MOMENT: rf"{DAY} {CLOCK}(\.\d{{0,5}}[1-9])?",
+}
 _MINUS = "\u2212"
 _POINTED = r"-?\d*(\.\d+)?"
 _CLOCK = r"([ T]\d{1,2}:\d\d.*)?"
@@ -51,20 +58,34 @@ class Conventions:
     def __init__(self, csv: Csv, delimiter: str) -> None:
         self._csv, self._delimiter, self._literal = csv, delimiter, csv.session.literal
         self._known: dict[tuple[str, str, Form], str] = {}
+        self._canonical: dict[tuple[str, Form], bool] = {}
 
-    def respell(self, cell: Cell) -> str:
+    def respell(self, cell: Cell) -> Cell:
         form = cell.form
         if cell.partner is Kind.DYNAMIC and form is Form.TEXT:
             form = next(
                 (each for each, names in _DECLARED.items() if re.search(names, cell.partner_type.lower())), form
             )
         if form not in _DECLARED:
-            return cell.sql
+            return cell
         name = cell.column.name
+        if form is cell.form and self._is_canonical(name, form):
+            return replace(cell, column=replace(cell.column, traits=cell.column.traits | {CANONICAL}))
         if (name, cell.sql, form) not in self._known:
             spelled = self._numbers(name, cell.sql) if form is Form.NUMBER else self._dates(name, cell.sql, form)
             self._known[name, cell.sql, form] = spelled
-        return self._known[name, cell.sql, form]
+        return replace(cell, sql=self._known[name, cell.sql, form])
+
+    def _is_canonical(self, name: str, form: Form) -> bool:
+        """One look at the column, where each later query would otherwise test every cell."""
+        if (name, form) not in self._canonical:
+            settings, pattern = self._csv.settings, USUAL_CANONICAL[form]
+            if form is Form.NUMBER and (settings.decimal or {",": "."}.get(self._delimiter)) != ".":
+                pattern = r"0|-?[1-9]\d*"  # a point may stand between thousands
+            own_format = form is not Form.NUMBER and settings.date_format
+            odd = f"not {self._matches(pattern, 'cell')}"
+            self._canonical[name, form] = not own_format and self._example(name, "true", odd) is None
+        return self._canonical[name, form]
 
     def _values(self, *names: str) -> str:
         listed = ", ".join(map(self._csv.session.quote, names))
@@ -73,9 +94,17 @@ class Conventions:
     def _matches(self, pattern: str, sql: str = "v") -> str:
         return f"regexp_full_match({sql}, {self._literal(pattern)})"
 
-    def _example(self, name: str, condition: str) -> str | None:
-        rows = self._csv.session.rows(f"select v from {self._values(name)} where {condition} limit 1")
+    def _example(self, name: str, condition: str, among: str = "true") -> str | None:
+        """`among` is a cheap test of the untrimmed `cell`, which spares most rows the rest."""
+        cells = f"(select {self._csv.session.quote(name)} as cell from {self._csv.relation})"
+        values = f"(select case when {among} then trim(cell) end as v from {cells})"
+        rows = self._csv.session.rows(f"select v from {values} where v is not null and {condition} limit 1")
         return rows[0][0] if rows else None
+
+    def _misfit(self, name: str, pattern: str, condition: str = "true") -> str | None:
+        return self._example(
+            name, f"not {self._matches(pattern)} and {condition}", f"not {self._matches(pattern, 'cell')}"
+        )
 
     def _signs(self, names: list[str], first: str, second: str, differ: str) -> Signs:
         tests = (f"{first} and not {second}", f"{second} and not {first}", f"{first} and {second} and {differ}")
@@ -95,10 +124,10 @@ class Conventions:
     def _numbers(self, name: str, sql: str) -> str:
         given = self._csv.settings.decimal
         plain = r"-?\d*" if given == "," else r"-?\d*(\.(\d{1,2}|\d{4,}))?"
-        if self._example(name, f"not {self._matches(plain)}") is None:
+        if self._misfit(name, plain, "regexp_matches(v, '[0-9]')") is None:
             return sql
         mark = given or self._decimal_mark(name)
-        if mark == "." and self._example(name, f"not {self._matches(_POINTED)}") is None:
+        if mark == "." and self._misfit(name, _POINTED) is None:
             return sql
         bare = f"translate(trim({sql}), {self._literal(mark + _MINUS + _between_thousands(mark))}, '.-')"
         signed = rf"regexp_replace({bare}, '^(?:\((.+)\)|(.+)-)$', '-\1\2')"
@@ -109,9 +138,11 @@ class Conventions:
             point, comma = (self._matches(_number(mark)) for mark in ".,")
             return self._signs(names, point, comma, "regexp_matches(v, '[.,]')")
 
+        has_comma = self._example(name, "true", "contains(cell, ',')") is not None
+        if self._delimiter == "," and not has_comma:
+            return "."
         own = signs_in([name])
-        has_comma = self._example(name, "contains(v, ',')") is not None
-        if self._delimiter == "," and (own.first or not has_comma):
+        if self._delimiter == "," and own.first:
             return "."  # where commas separate cells, a stray one is a wrong value
         is_point = self._settle(own, signs_in)
         if is_point is None and not has_comma and self._delimiter != ";":
@@ -130,9 +161,9 @@ class Conventions:
             return f"coalesce({moment}, {self._by_formats(text, [day])}, {sql})"
         if given:
             return f"coalesce({self._by_formats(text, [given])}, {sql})"
-        if self._example(name, rf"not {self._matches(r'[0-9]{4}-.*')}") is None:
+        if self._misfit(name, "[0-9]{4}-.*") is None:
             return sql
-        if self._example(name, f"not {self._matches(_UNREADABLE_DAY)}") is None:
+        if self._misfit(name, _UNREADABLE_DAY) is None:
             problem = "has two-digit years or bare numbers for dates; set `csv.date_format`, such as %d/%m/%y"
             hint = "A spreadsheet's serial numbers must be saved as dates"
             raise self._refuse(name, self._example(name, "v <> ''"), f"{problem}. {hint}")
