@@ -2,7 +2,7 @@
 
 import hashlib
 
-from airflow_reconcile.comparison import buckets, checks, sampling
+from airflow_reconcile.comparison import buckets, checks, pieces, sampling
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.engines.dialect import ENUM
@@ -12,7 +12,6 @@ from airflow_reconcile.model.schema import TEXTUAL, Kind
 
 ROWS_PER_PARTITION = 10_000_000
 MAX_OWN_PARTITIONS = 16
-_WORTH_SPLITTING = 500_000  # rows
 _ROWS_PER_LEADING_VALUE = 64
 _SHORT_ROW, _USUAL_ROW = 1000, 128  # bytes
 _COUNT_BELOW = 100_000  # an estimate this low may only mean that the statistics are stale
@@ -35,7 +34,7 @@ def make_plan(sides: Sides, window: Window | None, guard: bool) -> Plan:
         partitions = 1  # a local side is read once, whole
     elif wanted is None:
         by_range = chosen.width is not None and (window is None or window.start is None)
-        ranged = sides.source.reads_ranges and sides.target.reads_ranges and rows >= _WORTH_SPLITTING
+        ranged = sides.source.reads_ranges and sides.target.reads_ranges and pieces.is_large(sides.source, rows)
         # A native scan needs no splitting: PostgreSQL has its own workers.
         least = sides.mapping.parallelism if ranged and Path.NATIVE not in paths else 1
         partitions = max(least, min(rows // ROWS_PER_PARTITION, MAX_OWN_PARTITIONS)) if by_range else 1

@@ -8,7 +8,7 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from airflow_reconcile.comparison import buckets, checks, direct, totals
+from airflow_reconcile.comparison import buckets, checks, direct, pieces, totals
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
@@ -42,8 +42,13 @@ def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProo
         outcome = _Outcome(source, target, [0] if suspects.count else [])
     else:
         early = _guard_if_whole(sides, plan, sides.each(scan)) if guard else _failed_by_sample(sides, plan, scan, index)
-        # A database hashes while the other side is still being copied.
-        outcome = early or _outcome(sides.each(lambda side: totals.by_bucket(scan(side), plan, guard)))
+
+        def read(side: Side) -> totals.Reading:  # a database hashes while the other side is still being copied
+            return totals.added(
+                pieces.on_each(sides, side, plan, scan(side), partial(totals.by_bucket, plan=plan, guard=guard))
+            )
+
+        outcome = early or _outcome(sides.each(read))
     proof = PartitionProof(
         index=index,
         is_guard=guard,
@@ -70,7 +75,7 @@ def _compare(sides: Sides, scans: Sequence[Scan], statements: Sequence[str]) -> 
     return _outcome(together(tasks, sides.stop))
 
 
-def _outcome(readings: Sequence[tuple[totals.Fingerprints, SideProof]]) -> _Outcome:
+def _outcome(readings: Sequence[totals.Reading]) -> _Outcome:
     (ours, source), (theirs, target) = readings
     return _Outcome(source, target, list({bucket for bucket, _ in ours.items() ^ theirs.items()}))
 

@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from airflow_reconcile.comparison import buckets, direct
+from airflow_reconcile.comparison import buckets, direct, pieces
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.proof import scan_of
 from airflow_reconcile.comparison.side import Side
@@ -53,7 +53,12 @@ def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: b
         table = workspace.new_table(types)
         by_index = use_index and side.is_indexed(side.keys[0]) and len(wanted) * 2 <= plan.buckets.count
         for predicate in buckets.selecting(scan, plan.buckets, wanted, by_index):
-            scan.where(predicate).copy(columns, types, table)
+            if by_index and plan.buckets.are_ranges:
+                scan.where(predicate).copy(columns, types, table)
+            else:
+                pieces.on_each(
+                    sides, side, plan, scan.where(predicate), lambda piece: piece.copy(columns, types, table)
+                )
         return table
 
     listings = sides.each(listing)

@@ -2,6 +2,8 @@
 
 import struct
 import time
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from airflow_reconcile.comparison import buckets, local_chain
@@ -10,13 +12,13 @@ from airflow_reconcile.engines.dialect import Chain
 from airflow_reconcile.model.results import FINGERPRINT_MODULUS, Plan, SideProof
 from airflow_reconcile.model.schema import Kind
 
-Fingerprints = dict[int | None, int]
+Reading = tuple[dict[int | None, int], SideProof]  # each bucket's fingerprint, and the whole's
 _NULL_BUCKET = -(2**63) + 1  # no key divided by two or more comes to this
 # Primes and factors just over 2^31: every engine then computes in 64 bits, and no product overflows them.
 _MIXERS = ((2147483659, 3474701543), (2147483693, 3037000493))
 
 
-def by_bucket(scan: Scan, plan: Plan, guard: bool) -> tuple[Fingerprints, SideProof]:
+def by_bucket(scan: Scan, plan: Plan, guard: bool) -> Reading:
     if scan.is_local and plan.buckets.width and plan.chained and not guard:
         return read(scan, local_chain.lines_sql(scan), chain_width=plan.buckets.width)
     return read(scan, by_bucket_sql(scan, plan, guard))
@@ -61,7 +63,7 @@ def _key_checksum(scan: Scan) -> str:
     return f"coalesce({first} * {second}, 0)"
 
 
-def read(scan: Scan, sql: str, chain_width: int | None = None) -> tuple[Fingerprints, SideProof]:
+def read(scan: Scan, sql: str, chain_width: int | None = None) -> Reading:
     """`sql` gives each `bucket`, its count `n` and its `total`. An empty bucket is left out of the answer."""
     started = time.monotonic()
     if scan.dialect.packs:
@@ -75,6 +77,22 @@ def read(scan: Scan, sql: str, chain_width: int | None = None) -> tuple[Fingerpr
         found = [(None if bucket is None else int(bucket), count + total) for bucket, count, total in filled]
     summary = SideProof(rows=rows or 0, fingerprint=str(int(total or 0)), seconds=time.monotonic() - started, sql=sql)
     return {bucket: value % FINGERPRINT_MODULUS for bucket, value in found}, summary
+
+
+def added(readings: Sequence[Reading]) -> Reading:
+    """Of a side's pieces, which were read at once."""
+    if len(readings) == 1:
+        return readings[0]
+    sums, summaries = Counter[int | None](), [summary for _, summary in readings]
+    for fingerprints, _ in readings:
+        sums.update(fingerprints)
+    whole = SideProof(
+        rows=sum(each.rows for each in summaries),
+        fingerprint=str(sum(int(each.fingerprint or 0) for each in summaries)),
+        seconds=sum(each.seconds for each in summaries),
+        sql=";\n".join(each.sql for each in summaries),
+    )
+    return {bucket: total % FINGERPRINT_MODULUS for bucket, total in sums.items()}, whole
 
 
 def _packed_sql(scan: Scan, sql: str) -> str:

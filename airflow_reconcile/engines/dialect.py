@@ -91,6 +91,7 @@ class Chain:
 class Dialect:
     hashes: ClassVar[bool] = False  # it implements `text`, `float_digits` and `hash`, so it can prove in place
     packs: ClassVar[bool] = False  # it implements `packed`, `chained`, `sha256` and `first_bytes`
+    scans_on_one_core: ClassVar[bool] = False
     filters: ClassVar[bool] = True  # it understands our predicates on keys and watermarks
     grammar: ClassVar[str | None] = None  # sqlglot's name for it
     quote_mark: ClassVar[str] = '"'

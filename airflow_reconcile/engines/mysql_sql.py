@@ -25,7 +25,7 @@ def _first_bits(digest: str) -> str:
 
 
 class MySqlSql(Dialect):
-    hashes = packs = sends_bytes = True
+    hashes = packs = sends_bytes = scans_on_one_core = True
     grammar = "mysql"
     quote_mark = "`"
     max_arguments = 10_000

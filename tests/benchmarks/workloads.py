@@ -65,6 +65,7 @@ HEADLINE = [
 ]
 WIDE = [
     *(Workload("postgres", "postgres", "few", shape) for shape in SHAPES if shape != "orders"),
+    *(Workload("postgres", "postgres", "equal", shape) for shape in ("uuid", "text", "composite")),
     *(Workload("postgres", "mysql", "few", shape) for shape in ("uuid", "text", "composite", "wide", "documents")),
     Workload("postgres", "postgres", "all"),
     Workload("postgres", "postgres", "empty"),
