@@ -92,7 +92,7 @@ def stage_keys(sides: Sides, keys: Iterable[str]) -> Keys:
     if workspace.rows(f"select 1 from (from {asked} limit 1) where json_array_length(r0) <> {width}"):
         raise Refusal(Family.OBJECT, "These keys were recorded under another `key` setting.")
     parts = ", ".join(f"json_extract_string(r0, {index}) as r{index}" for index in range(width))
-    return Keys.selected(sides.workspace, f"select {parts} from (select distinct r0 from {asked})")
+    return Keys.selected(sides.workspace, f"select distinct {parts} from {asked}")
 
 
 def estimated_rows(sides: Sides) -> int | None:

@@ -133,22 +133,28 @@ def integer_predicates(side: Side, batches: Iterable[tuple[str | None, int]]) ->
 
     A batch is some keys with commas between them, and how many they are.
     """
-    [key, *others], dialect = side.keys, side.session.dialect
-    if others or key.kind is not Kind.INTEGER or dialect.key_literal(key, "0") != "0":
+    if not _takes_integers(side):
         return None
     predicates = []
     for listed, count in batches:
         if not listed or listed.count(",") != count - 1 or not _INTEGERS.fullmatch(listed + ","):
             return None
-        first, last = int(listed.partition(",")[0]), int(listed.rpartition(",")[2])
-        unbroken = last - first == count - 1 and listed == ",".join(map(str, range(first, last + 1)))
-        predicates.append(
-            f"{key.sql} between {first} and {last}" if unbroken else dialect.among_integers(key.sql, listed)
-        )
+        predicates.append(side.session.dialect.among_integers(side.keys[0].sql, listed))
     return predicates
 
 
+def _takes_integers(side: Side) -> bool:
+    [key, *others] = side.keys
+    return not others and key.kind is Kind.INTEGER and side.session.dialect.key_literal(key, "0") == "0"
+
+
 def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
+    if not _takes_integers(side):
+        return None
+    whole = f"select try_cast(r0 as bigint) as key from {keys.table} where cast(key as varchar) = r0"
+    [(count, first, last)] = side.workspace.rows(f"select count(*), min(key), max(key) from ({whole})")
+    if count and count == keys.count == last - first + 1:  # as after a lost batch
+        return [f"{side.keys[0].sql} between {first} and {last}"]
     place = "n" if keys.numbered else "row_number() over (order by try_cast(r0 as bigint)) - 1"
     numbered = f"select r0, {place} as n from {keys.table}"
     select = f"select string_agg(r0, ','), count(*) from ({numbered}) group by n // {batch_size(side)}"

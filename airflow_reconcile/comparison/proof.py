@@ -29,6 +29,8 @@ class _Outcome(NamedTuple):
 def scan_of(side: Side, plan: Plan, guard: bool) -> Scan:
     """The rows that the plan's partitions cover, or the keys that its guard does."""
     scan = side.scan(Selection(plan.window, outside=guard))
+    if side.in_place:  # a key that is respelled later only mismatches its bucket
+        scan = replace(scan, keys=side.stored_keys)
     return replace(scan, values=()) if guard else scan
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -48,7 +49,8 @@ def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: b
     def listing(side: Side) -> str:
         """The keys, then each row's hash, then for a guard whether the row is too new to count."""
         scan = scan_of(side, plan, guard)
-        columns = [*scan.key_texts, scan.row_hash, *([direct.beyond(scan, plan.window)] if guard else [])]
+        texts = (replace(scan, keys=side.keys) if side.in_place else scan).key_texts
+        columns = [*texts, scan.row_hash, *([direct.beyond(scan, plan.window)] if guard else [])]
         types = ["varchar"] * width + ["bigint"] * (1 + guard)
         table = workspace.new_table(types)
         by_index = use_index and side.is_indexed(side.keys[0]) and len(wanted) * 2 <= plan.buckets.count

@@ -84,6 +84,17 @@ def test_a_uuid_in_capitals_shares_its_bucket(two_engines):
     assert (found.plan.buckets.end, found.proof.matches) == ("left", True)
 
 
+def test_a_uuid_that_is_spelled_otherwise_after_the_plan_is_still_found(two_engines):
+    for database, kind in zip(two_engines, ("uuid", "char(36)"), strict=True):
+        filled(database, f"id {kind} primary key, v int", lambda number: f"'{uuid.UUID(digest(number))}', {number}")
+    extra = uuid.UUID(digest("extra"))
+    with Comparison(mapping_of(*two_engines)) as comparison:
+        plan = comparison.plan()
+        two_engines[1].run("update t set id = upper(id) where v = 5", f"insert into t values (upper('{extra}'), 0)")
+        rows = listed(comparison.diff(plan, comparison.prove(plan)))
+    assert [(row.key, row.kind) for row in rows] == [(f'["{extra}"]', "missing_in_source")]
+
+
 @pytest.mark.parametrize("change", ["update t set id = upper(id)", "insert into t values (upper('{lost}'), 0)"])
 def test_a_recheck_by_hash_does_not_miss_a_respelled_key(new_database, change):
     source, target = new_database("postgres"), new_database("postgres")

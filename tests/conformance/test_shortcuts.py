@@ -131,6 +131,14 @@ def test_differences_past_the_limit_are_counted_exactly(pair, damage, counts, co
     assert held < 80 or columns.get("seen") == 790  # a column that begins to differ late has its rows read whole
 
 
+@pytest.mark.parametrize("asked", [["1", "2", "3"], ["1", "3"], ["1", "2.0", "3"], ["1", "1", "3"], ["1", None, "3"]])
+def test_keys_are_read_as_a_range_only_if_none_is_missing(pair, asked):
+    pair[1].run("update t set v = 1")
+    with Comparison(mapping_of(*pair)) as comparison:
+        found = listed(comparison.recheck(json.dumps([key]) for key in asked))
+    assert keys(found) == [key for key in (1, 2, 3) if str(key) in asked]
+
+
 def test_a_sparse_key_is_spread_over_the_buckets(empty_pair):
     sparse = [number * number + number % 3 * 10**15 - 500 for number in range(1000)]
     source, target = (filled(database, sparse) for database in empty_pair)
