@@ -42,21 +42,22 @@ class _Packing:
             each = f"case when {is_text} then null else {function}({name}) end"
         self.sql = f"group_concat({each}, '{_NEXT}')"
 
-    def unpack(self, joined: str | None, rows: int) -> Members | None:
+    def unpack(self, joined: bytes | None, rows: int) -> Members | None:
         """None if some value did not fit."""
         if self.keeps and len(self.kept) != rows:
             return None
         members = by_class(self.kept)
         if self.keeps and not self.has_text:
             return members
-        texts = pc.split_pattern(pa.array([joined or ""]), _NEXT).flatten()
+        joined = joined or b""
+        texts = pc.split_pattern(pa.array([joined]), _NEXT).flatten()
         if len(texts) != rows:
             return None
-        if _NULL in (joined or ""):
-            texts = pc.if_else(pc.equal(texts, _NULL), None, texts)
+        if _NULL.encode() in joined:
+            texts = pc.if_else(pc.equal(texts, _NULL.encode()), None, texts)
         try:
-            return members | ({"text": texts} if self.has_text else {"integer": texts.cast(pa.int64())})
-        except pa.ArrowInvalid:  # a real, which is never printed as an integer is
+            return members | ({"text": texts.cast(pa.string())} if self.has_text else {"integer": texts.cast(pa.int64())})
+        except pa.ArrowInvalid:  # invalid text, or a real, which is never printed as an integer is
             return None
 
 
@@ -118,11 +119,13 @@ class TableCopy:
         for packing in packings:
             connection.create_function(packing.function, 1, packing.kept.append)
         limit = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * _RANGE_BYTES)
+        connection.text_factory = bytes  # a `str` may take four bytes a letter
         try:
             [answer] = self._rows(connection, f"select count(*), {', '.join(each.sql for each in packings)}{tail}")
         except sqlite3.DataError:
             return _Range(tail, next_start, packings, None)
         finally:
+            connection.text_factory = str
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
         return _Range(tail, next_start, packings, answer)
 

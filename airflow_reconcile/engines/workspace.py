@@ -187,7 +187,8 @@ class Workspace:
         import pyarrow as pa
 
         for _, alike in itertools.groupby(batches, lambda batch: batch.schema):
-            self.rows(f"insert into {table} select * from arrow", pa.Table.from_batches(alike))
+            # As one chunk, the rows keep their order.
+            self.rows(f"insert into {table} select * from arrow", pa.Table.from_batches(alike).combine_chunks())
 
     def list_texts(self, texts: Iterable[str]) -> str:
         """A table that holds them in r0."""
