@@ -29,6 +29,7 @@ def lines_sql(scan: Scan) -> str:
 
 def totals(scan: Scan, width: int) -> list[Total]:
     """Only the buckets whose rows are stored out of order are sorted."""
+    scan.rows("set preserve_insertion_order = true")
     chains = _Chains(width)
     with closing(_batches(scan)) as batches:
         shuffled = any(chains.add(batch) >= _SHUFFLED_FROM for batch in batches)

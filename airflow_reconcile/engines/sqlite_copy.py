@@ -56,7 +56,9 @@ class _Packing:
         if _NULL.encode() in joined:
             texts = pc.if_else(pc.equal(texts, _NULL.encode()), None, texts)
         try:
-            return members | ({"text": texts.cast(pa.string())} if self.has_text else {"integer": texts.cast(pa.int64())})
+            return members | (
+                {"text": texts.cast(pa.string())} if self.has_text else {"integer": texts.cast(pa.int64())}
+            )
         except pa.ArrowInvalid:  # invalid text, or a real, which is never printed as an integer is
             return None
 
