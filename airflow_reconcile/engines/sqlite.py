@@ -104,7 +104,8 @@ class Sqlite(Session):
             ]
         if sqlite3.sqlite_version_info >= _PACKS_FROM and "_rowid_" not in map(str.lower, declared):
             plain = self.rows(f"select 1 from pragma_table_list({table}) where type = 'table' and not wr")
-            self._row_id_table = self.qualified(name) if plain else None
+            is_utf8 = self.rows("pragma encoding") == [("UTF-8",)]  # joining UTF-16 text replaces some letters
+            self._row_id_table = self.qualified(name) if plain and is_utf8 else None
         return Schema(tuple(columns), primary_key, (primary_key,) if is_row_id else (), indexed=primary_key[:1])
 
     def tables(self, schema: str | None = None) -> list[str]:

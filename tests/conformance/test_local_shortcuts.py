@@ -118,9 +118,8 @@ ODD_VALUES = [
 ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("usual", [[7], ["7"], [7.5, 7], ["7", 7.5], [None]], ids=str)
-def test_a_packed_sqlite_column_keeps_each_value_and_its_class(tmp_path, monkeypatch, usual, encoding):
+def test_a_packed_sqlite_column_keeps_each_value_and_its_class(tmp_path, monkeypatch, usual):
     monkeypatch.setattr(sqlite_copy, "_MOST_ROWS", 4)
     unpack, packed = sqlite_copy._Range.unpack, []
     monkeypatch.setattr(sqlite_copy._Range, "unpack", lambda part: packed.append(unpack(part)) or packed[-1])
@@ -130,7 +129,6 @@ def test_a_packed_sqlite_column_keeps_each_value_and_its_class(tmp_path, monkeyp
         rows[8 + 4 * place][place] = rows[12 + 4 * (place + len(ODD_VALUES))][place] = value
     names = [f"c{place}" for place in range(len(ODD_VALUES))]
     with closing(sqlite3.connect(tmp_path / "t.db")) as connection, connection:
-        connection.execute(f"pragma encoding = '{encoding}'")
         connection.execute(f"create table t ({' collate rtrim, '.join(names)})")
         connection.executemany(f"insert into t values ({', '.join('?' * len(names))})", rows)
     side = {"url": f"sqlite:///{tmp_path}/t.db", "table": "t"}
@@ -140,6 +138,20 @@ def test_a_packed_sqlite_column_keeps_each_value_and_its_class(tmp_path, monkeyp
     values = [[next((each for each in cell.values() if each is not None), None) for cell in row] for row in held]
     assert sorted(map(repr, values)) == sorted(map(repr, rows))
     assert sum(map(bool, packed)) > 10
+
+
+def test_a_utf16_file_keeps_letters_that_sqlite_would_replace(new_database):
+    database = new_database("sqlite")
+    rows = ", ".join(f"({key}, 'x')" for key in range(50))
+    database.run(
+        "pragma encoding = 'utf-16le'",
+        "create table t (id integer primary key, v)",
+        f"insert into t values {rows}",
+        "create table u as select * from t",
+        "update t set v = cast(x'ffff' as text) where id = 40",
+        "update u set v = cast(x'fdff' as text) where id = 40",
+    )
+    assert find(database, database.side("u")).cells == [{"v": ["\uffff", "\ufffd"]}]
 
 
 def test_sqlite_tables_with_awkward_row_ids_long_rows_or_bad_text(new_database, monkeypatch):
