@@ -150,7 +150,7 @@ def integer_predicates(side: Side, batches: Iterable[tuple[str | None, int]]) ->
 
 def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
     place = "n" if keys.numbered else "row_number() over (order by try_cast(r0 as bigint)) - 1"
-    numbered = f"select r0, {place} as n from {keys.table}"
+    numbered = f"select coalesce(r0, '') as r0, {place} as n from {keys.table}"
     select = f"select string_agg(r0, ','), count(*) from ({numbered}) group by n // {batch_size(side)}"
     with closing(side.workspace.chunks(select, 1)) as chunks:
         return integer_predicates(side, (batch for [batch] in chunks))

@@ -266,3 +266,12 @@ def test_a_header_that_changes_before_the_rows_are_read_is_refused(saved):
         saved("t", "id,w,v\n1,a,b\n")
         with pytest.raises(Refusal, match="changed while"):
             comparison.plan()
+
+
+@pytest.mark.slow
+def test_a_null_key_and_one_with_a_comma_are_not_two_integers(new_database):
+    typed, loose = new_database("postgres"), new_database("sqlite")
+    rows = "insert into t values " + ", ".join(f"({key})" for key in range(20))
+    typed.run("create table t (id int primary key)", rows)
+    loose.run("create table t (id)", f"{rows}, (null), ('1,2')")
+    assert set(find(typed, loose).by_key) == {(None,), ("1,2",)}
