@@ -77,10 +77,12 @@ def _fill_keyless(diff: Diff, plan: Plan, proof: Proof) -> None:
 
 
 def imbalance_now(sides: Sides, plan: Plan, proof: Proof) -> int:
-    """The source's hashes less the target's, read afresh, in the buckets that the proof found mismatched."""
+    """The source's hashes less the target's, read afresh, wherever a row that differed can have found its match."""
 
     def total(side: Side) -> int:
         scan = side.scan(Selection(plan.window))
+        if plan.buckets.column is None:  # an equal row in another spelling has another hash, and so another bucket
+            return scan.total()
         return scan.where(*buckets.selecting(scan, plan.buckets, _mismatched(proof, False), by_index=False)).total()
 
     ours, theirs = sides.each(total)

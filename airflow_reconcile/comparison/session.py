@@ -179,7 +179,7 @@ class Comparison:
         return balances(imbalances, self.on_sides(lambda sides: by_keys.imbalance_of(sides, rows)))
 
     def are_all_that_differs(self, rows: Sequence[Difference], plan: Plan, proof: Proof) -> bool:
-        """Whether hashes show the proof's mismatched buckets to differ by these keyless rows, as they did."""
+        """Whether hashes show that these keyless rows, and no others that could match them, still differ."""
         imbalances = [row.imbalance for row in rows]
         if proof.matches or None in imbalances:
             return False

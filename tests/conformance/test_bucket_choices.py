@@ -119,3 +119,17 @@ def test_a_keyless_table_is_bucketed_by_its_first_varied_column(new_database, en
             assert comparison.are_all_that_differs(rows, plan, proof)
             target.run("delete from t where serial_no is null")
             assert not comparison.are_all_that_differs(rows, plan, proof)
+
+
+def test_a_keyless_recheck_sees_a_row_that_arrives_in_another_spelling(two_engines):
+    for database in two_engines:
+        filled(database, "kind int, v double precision", lambda number: f"{number % 3}, {number}")
+    late = "insert into t values (1, 1e-20)"
+    two_engines[0].run(late)
+    with Comparison(mapping_of(*two_engines)) as comparison:
+        plan = comparison.plan()
+        proof = comparison.prove(plan)
+        rows = listed(comparison.diff(plan, proof))
+        assert comparison.are_all_that_differs(rows, plan, proof)
+        two_engines[1].run(late)
+        assert not comparison.are_all_that_differs(rows, plan, proof)
