@@ -101,6 +101,7 @@ class Dialect:
     max_arguments: ClassVar[int] = 90
     # Engines whose `native_hash` can be compared with each other share this name.
     native_family: str | None = None
+    cuts_between_letters = True  # `left` and `right` count letters, not bytes
 
     def quote(self, identifier: str) -> str:
         return self.quote_mark + identifier.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark

@@ -28,6 +28,7 @@ class PostgresSql(Dialect):
     def __init__(self, encoding: str = "UTF8") -> None:
         self.encoding = encoding
         self.native_family = f"postgres/{encoding}"  # its text hash reads the stored bytes
+        self.cuts_between_letters = encoding != "SQL_ASCII"
 
     def literal(self, text: str) -> str:
         from psycopg import sql
