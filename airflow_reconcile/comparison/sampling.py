@@ -39,6 +39,7 @@ def _most_varied_column(sides: Sides, scan: Scan) -> int | None:
         place
         for place, pair in enumerate(sides.layout.values)
         if pair.source.kind is pair.target.kind and pair.source.kind in _SPELLED_ALIKE and not pair.rule.relaxations
+        if not pair.masked  # a bucket's number is kept, and tells something of the value
     ][:_MOST_COLUMNS]
     texts = [scan.dialect.groupable(scan.dialect.wire(scan.values[place])) for place in places]
     counts = _distinct(scan, texts) if places else ()

@@ -142,3 +142,9 @@ def test_no_letter_is_cut_in_two_where_a_database_has_no_encoding(postgres_serve
         filled(database, "id varchar(60) primary key, v int", lambda number: f"'{digest(number)}', 0")
         database.run(f"insert into t values (repeat({letters}, 9), 0)")
     assert find(source, target).proof.matches
+
+
+def test_a_masked_column_gives_no_bucket_its_number(two_engines):
+    for database in two_engines:
+        filled(database, "pin int, serial_no int", lambda number: f"{number}, {number}")
+    assert find(*two_engines, mask=["pin"]).plan.buckets.column == 1
