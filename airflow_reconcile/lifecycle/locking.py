@@ -6,6 +6,7 @@ from airflow_reconcile.lifecycle.context import Context, Desk
 from airflow_reconcile.lifecycle.settling import settle
 from airflow_reconcile.lifecycle.work import fenced_out
 from airflow_reconcile.model.definition import connection_of, label_of
+from airflow_reconcile.model.results import Plan
 from airflow_reconcile.model.run import Phase, Run, Step
 from airflow_reconcile.model.table import Table
 from airflow_reconcile.store import locks, runs, tables
@@ -28,12 +29,13 @@ def holder_of(step: Step) -> str:
     return step.phase if step.part < 0 else f"{step.phase} {step.part}"
 
 
-def step_claims(ctx: Context, step: Step) -> list[Claim]:
+def step_claims(ctx: Context, step: Step, plan: Plan | None) -> list[Claim]:
     """Every step counts against its connections, since another mapping's `max_queries` may cap them."""
     if step.phase is Phase.VERDICT:
         return []
     mapping = ctx.mapping
-    queries = 1 if step.phase is Phase.READINESS or step.part >= 0 else ctx.parallelism
+    is_one_of_several = step.part >= 0 and plan is not None and plan.partitions > 1  # a lone one is read in pieces
+    queries = 1 if step.phase is Phase.READINESS or is_one_of_several else ctx.parallelism
     sides = Counter(filter(None, map(connection_of, (mapping.source, mapping.target))))
     capacity = mapping.max_queries or UNLIMITED
     connections = [Claim(f"connection {name}", min(queries * n, capacity), capacity) for name, n in sides.items()]

@@ -87,15 +87,15 @@ def _claim(work: Work) -> list[LockRow]:
             _take_over(work, db)
             if not work.run.live:
                 return []
+        work.cards = runs.cards(db, work.run.id)
         changes: dict[str, Any] = {}
         # In this order, so that a run that waits its turn keeps no place in the queue for connections.
         blockers = locks.acquire(db, work.run, locks.WHOLE_RUN, [locking.scope_claim(work.run)], now)
         if not blockers:
             deadline = work.run.deadline or now + work.mapping.run_timeout
             changes = {"started_at": work.run.started_at or now, "deadline": deadline}
-            blockers = locks.acquire(
-                db, work.run, locking.holder_of(work.step), locking.step_claims(ctx, work.step), now
-            )
+            claims = locking.step_claims(ctx, work.step, work.cards.plan)
+            blockers = locks.acquire(db, work.run, locking.holder_of(work.step), claims, now)
         activity = Activity.THROTTLED if blockers else _ACTIVITIES[work.step.phase]
         work.update(db, **changes, activity=activity, heartbeat_at=now)
         work.step = runs.save_step(
@@ -109,7 +109,6 @@ def _claim(work: Work) -> list[LockRow]:
             note=locking.waiting_note(blockers) if blockers else _interruption_note(work.step),
             ended_at=None,
         )
-        work.cards = runs.cards(db, work.run.id)
     return blockers
 
 

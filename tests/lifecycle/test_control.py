@@ -2,6 +2,7 @@
 
 import pytest
 
+from airflow_reconcile.comparison import pieces
 from airflow_reconcile.lifecycle import control
 from airflow_reconcile.lifecycle.context import Sighting
 from airflow_reconcile.lifecycle.driver import advance
@@ -294,6 +295,23 @@ def test_max_queries_caps_a_connection_across_mappings(bench):
     assert str(other.display) == "Running · Throttled"
     assert note.startswith("Waiting for connection postgresql://127.0.0.1")
     assert resume(bench, other, bench.mapping(name="other")).clean
+
+
+@pytest.mark.slow
+def test_a_lone_partition_claims_every_connection_that_shares_its_scan(bench, new_database, monkeypatch):
+    monkeypatch.setattr(pieces, "WORTH_SPLITTING", 1)
+    target = new_database("mysql")
+    rows = ", ".join(f"('n{key}')" for key in range(9))
+    target.run("create table t (note varchar(9) primary key)", f"insert into t values {rows}", "analyze table t")
+    mapping = bench.mapping(
+        target=target.side(), key=["note"], exclude=["id", "amount", "at"], watermark=None, partitions=1
+    )
+    run, held = begin(bench, Phase.PLAN, mapping), {}
+    with bench.context(mapping, progress=lambda *_: held.update({r.name: r for r in bench.read(locks.read)})) as ctx:
+        advance(ctx, run.id, Phase.PROOF, partition=0)
+
+    [claim] = [row for name, row in held.items() if name.startswith("connection mysql")]
+    assert claim.units == bench.read(runs.proof, run.id).partitions[0].target.sql.count("group by") == 2
 
 
 def test_a_repair_has_its_target_table_to_itself(bench):
