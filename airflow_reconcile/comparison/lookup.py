@@ -156,7 +156,7 @@ def _integer_lookups(side: Side, keys: Keys) -> list[str] | None:
     if count and count == keys.count == last - first + 1:  # as after a lost batch
         return [f"{side.keys[0].sql} between {first} and {last}"]
     place = "n" if keys.numbered else "row_number() over (order by try_cast(r0 as bigint)) - 1"
-    numbered = f"select r0, {place} as n from {keys.table}"
+    numbered = f"select coalesce(r0, '') as r0, {place} as n from {keys.table}"
     select = f"select string_agg(r0, ','), count(*) from ({numbered}) group by n // {batch_size(side)}"
     with closing(side.workspace.chunks(select, 1)) as chunks:
         return integer_predicates(side, (batch for [batch] in chunks))

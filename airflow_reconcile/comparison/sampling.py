@@ -23,7 +23,8 @@ def cheapened(sides: Sides, chosen: Buckets) -> Buckets:
     scan = max(tables, key=lambda side: side.origin.schema.row_estimate or 0).scan()
     if not scan.keys:
         chosen = chosen.model_copy(update={"column": _most_varied_column(sides, scan)})
-    if scan.hashing != "sha256" or not (scan.keys or chosen.column is not None):
+    can_cut = all(side.session.dialect.cuts_between_letters for side in (sides.source, sides.target))
+    if scan.hashing != "sha256" or not can_cut or not (scan.keys or chosen.column is not None):
         return chosen
     count = buckets.prime_from(chosen.count)
     options = [chosen.model_copy(update={"count": count, "end": end}) for end in ("left", "right")]
@@ -38,6 +39,7 @@ def _most_varied_column(sides: Sides, scan: Scan) -> int | None:
         place
         for place, pair in enumerate(sides.layout.values)
         if pair.source.kind is pair.target.kind and pair.source.kind in _SPELLED_ALIKE and not pair.rule.relaxations
+        if not pair.masked  # a bucket's number is kept, and tells something of the value
     ][:_MOST_COLUMNS]
     texts = [scan.dialect.groupable(scan.dialect.wire(scan.values[place])) for place in places]
     counts = _distinct(scan, texts) if places else ()

@@ -130,3 +130,32 @@ def test_a_keyless_table_is_bucketed_by_its_first_varied_column(new_database, en
             assert comparison.are_all_that_differs(rows, plan, proof)
             target.run("delete from t where serial_no is null")
             assert not comparison.are_all_that_differs(rows, plan, proof)
+
+
+def test_a_keyless_recheck_sees_a_row_that_arrives_in_another_spelling(two_engines):
+    for database in two_engines:
+        filled(database, "kind int, v double precision", lambda number: f"{number % 3}, {number}")
+    late = "insert into t values (1, 1e-20)"
+    two_engines[0].run(late)
+    with Comparison(mapping_of(*two_engines)) as comparison:
+        plan = comparison.plan()
+        proof = comparison.prove(plan)
+        rows = listed(comparison.diff(plan, proof))
+        assert comparison.are_all_that_differs(rows, plan, proof)
+        two_engines[1].run(late)
+        assert not comparison.are_all_that_differs(rows, plan, proof)
+
+
+def test_no_letter_is_cut_in_two_where_a_database_has_no_encoding(postgres_server, new_database):
+    postgres_server.database("postgres").run("create database raw encoding 'SQL_ASCII' locale 'C' template template0")
+    source, target = postgres_server.database("raw"), new_database("mysql")
+    for database, letters in ((source, r"E'\xc3\xa9'"), (target, "'\u00e9'")):
+        filled(database, "id varchar(60) primary key, v int", lambda number: f"'{digest(number)}', 0")
+        database.run(f"insert into t values (repeat({letters}, 9), 0)")
+    assert find(source, target).proof.matches
+
+
+def test_a_masked_column_gives_no_bucket_its_number(two_engines):
+    for database in two_engines:
+        filled(database, "pin int, serial_no int", lambda number: f"{number}, {number}")
+    assert find(*two_engines, mask=["pin"]).plan.buckets.column == 1
