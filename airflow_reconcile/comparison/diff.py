@@ -10,7 +10,7 @@ from airflow_reconcile.comparison.scan import Scan
 from airflow_reconcile.comparison.side import Selection, Side
 from airflow_reconcile.comparison.sides import Sides
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import Path, Plan, Proof, balances
+from airflow_reconcile.model.results import FINGERPRINT_MODULUS, Path, Plan, Proof, balances
 
 _FIRST_LOOK = 16  # buckets, when a few differences are enough
 
@@ -63,7 +63,10 @@ def _fill_keyless(diff: Diff, plan: Plan, proof: Proof) -> None:
 
     def fill(proof: Proof) -> tuple[Scan, Scan]:
         scans = sides.each(lambda side: _whole_rows(side, plan, _mismatched(proof, False)))
-        diff.add(join.as_multisets(sides, scans))
+        diff.add(table := join.as_multisets(sides, scans))
+        diff.imbalance = sides.workspace.value(
+            f"select case when count(imbalance) = count(*) then sum(imbalance) % {FINGERPRINT_MODULUS} end from {table}"
+        )
         return scans
 
     scans = fill(proof)

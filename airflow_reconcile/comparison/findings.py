@@ -29,6 +29,7 @@ class Diff:
         self.counts = Counts(source_rows=rows[0], target_rows=rows[1])
         self.column_counts: dict[str, int] = {}
         self.keys = 0
+        self.imbalance: int | None = None  # of a keyless table: its differences' hashes, added up
         self.table: str | None = None  # each listed difference but for its cells, numbered in `n` from 1
         self._with_cells: list[str] = []
 

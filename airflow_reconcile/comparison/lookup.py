@@ -120,6 +120,7 @@ def predicates_for(side: Side, keys: Keys) -> Lookups | None:
         unspelled += [digest for digest in rows if digest not in spelled]
         if spelled:
             indexed = dialect.row_in([cell.sql for cell in cells], list(spelled.values()))
+            indexed = _by_index(side, indexed)
             predicates.append(f"{indexed} and {by_hash(list(spelled))}" if loose and side.encodes else indexed)
     if not side.encodes:
         return None if unspelled or (loose and len(predicates) > 1) else Lookups(predicates)
@@ -139,8 +140,13 @@ def integer_predicates(side: Side, batches: Iterable[tuple[str | None, int]]) ->
     for listed, count in batches:
         if not listed or listed.count(",") != count - 1 or not _INTEGERS.fullmatch(listed + ","):
             return None
-        predicates.append(side.session.dialect.among_integers(side.keys[0].sql, listed))
+        predicates.append(_by_index(side, side.session.dialect.among_integers(side.keys[0].sql, listed)))
     return predicates
+
+
+def _by_index(side: Side, predicate: str) -> str:
+    covered = any({key.column.name for key in side.keys}.issuperset(names) for names in side.origin.schema.unique_keys)
+    return side.session.dialect.by_index(predicate) if covered and side.has_key_index else predicate
 
 
 def _takes_integers(side: Side) -> bool:

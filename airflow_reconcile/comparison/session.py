@@ -24,7 +24,6 @@ from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, R
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.results import (
     ROLES,
-    Difference,
     Differences,
     Pairing,
     PartitionProof,
@@ -178,14 +177,13 @@ class Comparison:
         self.on_sides(Sides.choose_paths)
         return balances(imbalances, self.on_sides(lambda sides: by_keys.imbalance_of(sides, rows)))
 
-    def are_all_that_differs(self, rows: Sequence[Difference], plan: Plan, proof: Proof) -> bool:
-        """Whether hashes show that these keyless rows, and no others that could match them, still differ."""
-        imbalances = [row.imbalance for row in rows]
-        if proof.matches or None in imbalances:
+    def still_differ_by(self, imbalance: int | None, plan: Plan, proof: Proof) -> bool:
+        """Whether hashes show that keyless sides differ just as a diff, with this `imbalance`, found them to."""
+        if proof.matches or imbalance is None:
             return False
         self._start_afresh()
         self._adopt(plan)
-        return balances(imbalances, self.on_sides(lambda sides: diff.imbalance_now(sides, plan, proof)))
+        return balances([imbalance], self.on_sides(lambda sides: diff.imbalance_now(sides, plan, proof)))
 
     def usage(self) -> Usage:
         totals = sum((origin.session.usage for origin in self._origins.values()), Counter[str]())

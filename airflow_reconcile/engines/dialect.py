@@ -16,6 +16,7 @@ ENUM = "enum"  # a trait: comparing the column with a constant outside its own f
 CSV = "csv"  # a trait: an empty cell is both NULL and ''
 AS_TEXT = "as_text"  # a trait: the column was fetched as its canonical text
 INEXACT = "~"  # marks a float whose digits must not be taken for a decimal's
+SAFE_TEXT = re.compile(r"[^\\'\x00-\x1f]*")  # needs no escaping between quotes
 
 _INTEGER = re.compile(r"-?\d{1,38}", re.ASCII)
 _DECIMAL = re.compile(r"-?\d{1,35}(\.\d{1,30})?", re.ASCII)
@@ -200,6 +201,10 @@ class Dialect:
     def over_keys(self, select: str) -> str:
         """A query that needs nothing but the key of nearly every row."""
         return select
+
+    def by_index(self, predicate: str) -> str:
+        """One of many lookups of keys that have an index."""
+        return predicate
 
     def once(self, select: str) -> str:
         """A subquery whose columns are computed once a row, however often they are used."""

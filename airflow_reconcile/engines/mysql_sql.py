@@ -2,11 +2,10 @@
 
 import re
 
-from airflow_reconcile.engines.dialect import INEXACT, Cell, Chain, Dialect
+from airflow_reconcile.engines.dialect import INEXACT, SAFE_TEXT, Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Form, Kind
 
 UTF8, NOT_PLAIN, BYTES, ANY_SCALE = "utf8mb4", "not_plain", "bytes", "any_scale"  # traits
-_SAFE = re.compile(r"[^\\'\x00-\x1f]*")
 _SAMPLE_TYPES = {
     Kind.INTEGER: "signed",
     Kind.BOOLEAN: "signed",
@@ -32,7 +31,7 @@ class MySqlSql(Dialect):
 
     def literal(self, text: str) -> str:
         # Hexadecimal means the same under every sql_mode; a backslash does not.
-        return f"'{text}'" if _SAFE.fullmatch(text) else f"_utf8mb4 x'{text.encode().hex()}'"
+        return f"'{text}'" if SAFE_TEXT.fullmatch(text) else f"_utf8mb4 x'{text.encode().hex()}'"
 
     def text(self, column: Column, sql: str) -> str:
         if column.kind is Kind.BINARY or BYTES in column.traits:

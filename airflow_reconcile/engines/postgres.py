@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_reconcile.engines.dialect import ENUM
 from airflow_reconcile.engines.endpoint import Endpoint
-from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, GROUPS, KEYS_ONLY, MONEY, PostgresSql
+from airflow_reconcile.engines.postgres_sql import ARRAY, BIT, BY_INDEX, GROUPS, KEYS_ONLY, MONEY, PostgresSql
 from airflow_reconcile.engines.session import (
     APPLICATION_NAME,
     BATCH_BYTES,
@@ -158,6 +158,8 @@ class Postgres(Session):
             settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": kilobytes}
         if KEYS_ONLY in sql:  # at the usual 4, it reads a vacuumed table rather than an index a sixth of its size
             settings["random_page_cost"] = "1.5"
+        if BY_INDEX in sql:  # it would scan the table for each batch of keys, not knowing how many more there are
+            settings["enable_seqscan"] = "off"
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
         connection.execute(

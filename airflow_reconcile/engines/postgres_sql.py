@@ -4,12 +4,12 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from airflow_reconcile.engines.dialect import Cell, Chain, Dialect
+from airflow_reconcile.engines.dialect import SAFE_TEXT, Cell, Chain, Dialect
 from airflow_reconcile.model.schema import Column, Kind
 
 ARRAY, MONEY, BIT = "array", "money", "bit"  # traits
 GROUPS = re.compile(r"/\* (\d+) groups \*/")  # tells the session what the planner cannot know of an expression
-KEYS_ONLY = "/* keys only */"
+KEYS_ONLY, BY_INDEX = "/* keys only */", "/* by index */"
 _TYPES = {
     Kind.INTEGER: "bigint",
     Kind.DECIMAL: "numeric",
@@ -31,6 +31,8 @@ class PostgresSql(Dialect):
         self.cuts_between_letters = encoding != "SQL_ASCII"
 
     def literal(self, text: str) -> str:
+        if SAFE_TEXT.fullmatch(text):
+            return f"'{text}'"
         from psycopg import sql
 
         return sql.quote(text)
@@ -152,6 +154,9 @@ class PostgresSql(Dialect):
 
     def over_keys(self, select: str) -> str:
         return f"{select} {KEYS_ONLY}"
+
+    def by_index(self, predicate: str) -> str:
+        return f"{predicate} {BY_INDEX}"
 
     def once(self, select: str) -> str:
         return f"{select} offset 0"

@@ -77,6 +77,7 @@ class DiffCard(Record):
     complete: bool = True
     keys_truncated: bool = False
     evidence_truncated: bool = False
+    imbalance: int | None = None  # without a key: the differences' hashes in the source, less those in the target
 
 
 class RecheckCard(Record):

@@ -117,7 +117,7 @@ def test_a_keyless_table_is_bucketed_by_its_first_varied_column(new_database, en
     with Comparison(mapping_of(source, target)) as comparison:
         plan = comparison.plan()
         proof = comparison.prove(plan)
-        rows = listed(comparison.diff(plan, proof))
+        rows = listed(found := comparison.diff(plan, proof))
         assert (plan.buckets.column, len(proof.partitions[0].mismatched_buckets)) == (1, 3)
         assert sorted((row.kind, str(json.loads(row.cells)["serial_no"])) for row in rows) == [
             ("missing_in_source", "[None, '7']"),
@@ -125,11 +125,11 @@ def test_a_keyless_table_is_bucketed_by_its_first_varied_column(new_database, en
             ("missing_in_source", "[None, None]"),
             ("missing_in_target", "['70', None]"),
         ]
-        assert not comparison.are_all_that_differs(rows[1:], plan, proof)
+        assert not comparison.still_differ_by(rows[0].imbalance, plan, proof)
         if engine != "duckdb":  # a side that is read here keeps no hashes
-            assert comparison.are_all_that_differs(rows, plan, proof)
+            assert comparison.still_differ_by(found.imbalance, plan, proof)
             target.run("delete from t where serial_no is null")
-            assert not comparison.are_all_that_differs(rows, plan, proof)
+            assert not comparison.still_differ_by(found.imbalance, plan, proof)
 
 
 def test_a_keyless_recheck_sees_a_row_that_arrives_in_another_spelling(two_engines):
@@ -140,10 +140,10 @@ def test_a_keyless_recheck_sees_a_row_that_arrives_in_another_spelling(two_engin
     with Comparison(mapping_of(*two_engines)) as comparison:
         plan = comparison.plan()
         proof = comparison.prove(plan)
-        rows = listed(comparison.diff(plan, proof))
-        assert comparison.are_all_that_differs(rows, plan, proof)
+        found = comparison.diff(plan, proof)
+        assert comparison.still_differ_by(found.imbalance, plan, proof)
         two_engines[1].run(late)
-        assert not comparison.are_all_that_differs(rows, plan, proof)
+        assert not comparison.still_differ_by(found.imbalance, plan, proof)
 
 
 def test_no_letter_is_cut_in_two_where_a_database_has_no_encoding(postgres_server, new_database):

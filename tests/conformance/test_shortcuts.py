@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from airflow_reconcile.comparison import buckets, by_keys, counting, direct, proof
+from airflow_reconcile.comparison import buckets, by_keys, counting, direct, lookup, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.model.errors import Fault, Refusal
@@ -137,6 +137,23 @@ def test_keys_are_read_as_a_range_only_if_none_is_missing(pair, asked):
     with Comparison(mapping_of(*pair)) as comparison:
         found = listed(comparison.recheck(json.dumps([key]) for key in asked))
     assert keys(found) == [key for key in (1, 2, 3) if str(key) in asked]
+
+
+def test_a_batch_of_keys_does_not_cost_postgres_a_scan(new_database):
+    database = new_database("postgres")
+    database.run(
+        "create table t (a int, b text, v int, primary key (a, b))",
+        "insert into t select n / 4, n % 4, 0 from generate_series(1, 2000) n",
+        "analyze t",
+    )
+    with Comparison(mapping_of(database, database)) as comparison:
+        sides = comparison.on_sides(lambda sides: sides)
+        asked = by_keys.stage_keys(sides, (json.dumps([str(number), "1"]) for number in range(400)))
+        [predicate] = lookup.predicates_for(sides.source, asked).predicates
+        assert sides.source.scan().where(predicate).count() == 400
+        plan = str(sides.source.session.rows(f"explain select v from t where {predicate}"))
+    assert "t_pkey" in plan
+    assert "Seq Scan" not in plan
 
 
 def test_a_sparse_key_is_spread_over_the_buckets(empty_pair):

@@ -84,7 +84,7 @@ def _read_round(work: Work, card: RecheckCard) -> None:
         work.keep(db, recheck=card.model_copy(update={"read_at": None}))
         chunks = suspects.chunks(db, work.run.id)
     last_round = card.rounds + 1 >= MAX_ROUNDS or not work.mapping.recheck.settle
-    keyless = None if earlier(work.cards.pairing).key else _WindowReading(work, chunks)
+    keyless = None if earlier(work.cards.pairing).key else _WindowReading(work, is_first=not card.rounds)
     fates = Counter[tuple[str, bool]]()
     for number in chunks:
         with work.ctx.store.read() as db:
@@ -143,27 +143,26 @@ def _allowance(work: Work) -> Callable[[Suspect], Suspect]:
 class _WindowReading:
     """A keyless row cannot be looked up, so the whole window is read again, unless hashes show no change."""
 
-    def __init__(self, work: Work, chunks: list[int]) -> None:
-        plan = earlier(work.cards.plan)
+    def __init__(self, work: Work, is_first: bool) -> None:
+        plan, comparison = earlier(work.cards.plan), work.comparison
         with work.ctx.store.read() as db:
-            known = (suspect for number in chunks for suspect in suspects.read(db, work.run.id, number))
-            rows = [suspect.row for suspect in known if suspect.fate != AGREED]
-            first = runs.proof(db, work.run.id)
-        self._truncated = False
-        if not work.comparison.are_all_that_differs(rows, plan, first):
-            diff = work.comparison.diff(plan, work.comparison.prove(plan))
-            rows, self._truncated = [row for batch in batches_of(work, diff) for row in batch], diff.keys_truncated
-        self._rows: dict[str, Difference] = {row.key: row for row in rows}
+            proof = runs.proof(db, work.run.id)
+        self._unchanged = is_first and comparison.still_differ_by(earlier(work.cards.diff).imbalance, plan, proof)
+        self._rows: dict[str, Difference] = {}
+        if not self._unchanged:
+            diff = comparison.diff(plan, comparison.prove(plan))
+            self._rows = {row.key: row for batch in batches_of(work, diff) for row in batch}
+            self._truncated = diff.keys_truncated
         self._unmet = set(self._rows)
 
     def judged(self, chunk: Chunk) -> Chunk:
         def ending(suspect: Suspect) -> Suspect:
             return judge_keyless(suspect, self._rows.get(suspect.row.key, suspect.row if self._truncated else None))
 
-        return _judging(chunk, ending)
+        return chunk.standing() if self._unchanged else _judging(chunk, ending)
 
     def meet(self, chunk: Chunk) -> None:
-        self._unmet.difference_update(suspect.row.key for suspect in chunk if suspect.fate != AGREED)
+        self._unmet.difference_update(compress(chunk.rows.fields["key"], [fate != AGREED for fate in chunk.fates]))
 
     def new_suspects(self, last_round: bool) -> list[Suspect]:
         """A suspect that has gone may not have arrived: it may have changed into one of these."""
