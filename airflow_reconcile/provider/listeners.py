@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from contextvars import ContextVar
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.listeners import hookimpl
@@ -15,6 +16,7 @@ from airflow_reconcile.provider.links import BY_API, RUN_TASKS, TAG
 cancelling: ContextVar[bool] = ContextVar("reconcile_cancelling", default=False)
 
 _PATIENCE = 15  # seconds that a slow store may hold up Airflow's request
+_JUST_NOW = timedelta(seconds=30)  # Airflow does not say which tasks it skipped as it ended a DAG run
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +40,36 @@ def on_task_instance_failed(previous_state: Any, task_instance: Any, error: Any)
 
 @hookimpl
 def on_dag_run_failed(dag_run: Any, msg: str) -> None:
-    if "manually set" in msg and TAG in dag_run.dag.tags:
-        _stop_runs(dag_run.dag_id, dag_run.run_id, None, "Its DAG run was ended by hand in Airflow.")
+    if ("manually set" in msg or msg == "timed_out") and TAG in dag_run.dag.tags:
+        _fail_skipped_tasks(dag_run)
+    _stop_if_by_hand(dag_run, msg)
 
 
 @hookimpl
 def on_dag_run_success(dag_run: Any, msg: str) -> None:
-    on_dag_run_failed(dag_run, msg)
+    _stop_if_by_hand(dag_run, msg)
+
+
+def _fail_skipped_tasks(dag_run: Any) -> None:
+    """Airflow skips what it cuts short. Clearing the failed tasks would leave that out, and end green with no gate.
+
+    Not only our own tasks: a skip before the gate is handed down to it, and one after it hides its failure.
+    """
+    from airflow.utils.state import TaskInstanceState
+    from sqlalchemy.orm import object_session
+
+    session, since = object_session(dag_run), datetime.now(UTC) - _JUST_NOW
+    tasks = dag_run.get_task_instances(session=session)
+    cut_short = [task for task in tasks if task.state == "skipped" and task.updated_at >= since]
+    failed = [task for task in tasks if task.state in ("failed", "upstream_failed")]
+    if any(task.operator in RUN_TASKS for task in cut_short + failed):
+        for task in cut_short:
+            task.set_state(TaskInstanceState.UPSTREAM_FAILED, session=session)
+
+
+def _stop_if_by_hand(dag_run: Any, msg: str) -> None:
+    if "manually set" in msg and TAG in dag_run.dag.tags:
+        _stop_runs(dag_run.dag_id, dag_run.run_id, None, "Its DAG run was ended by hand in Airflow.")
 
 
 def _stop_runs(dag_id: str, dag_run_id: str, task: tuple[str, int] | None, message: str) -> None:

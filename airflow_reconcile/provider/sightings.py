@@ -32,8 +32,9 @@ def judge(run: Run, seen: Seen) -> Sighting:
         return Sighting.WAITING if states - FINISHED - {None} == {"scheduled"} else Sighting.ALIVE
     if never_started and "upstream_failed" in states:
         return Sighting.UPSTREAM_FAILED
-    # Airflow skips the pending tasks of a DAG run that is marked failed, or that passes its timeout.
-    return Sighting.STOPPED if seen.dag_run == "failed" and "skipped" in states else Sighting.CRASHED
+    # Airflow skips the pending tasks of a DAG run that is marked failed or times out, and our listener fails them.
+    cut_short = "skipped" in states or ("upstream_failed" in states and "failed" not in states)
+    return Sighting.STOPPED if seen.dag_run == "failed" and cut_short else Sighting.CRASHED
 
 
 def task_states(dag_id: str, dag_run_id: str, task_ids: tuple[str, ...], map_index: int) -> dict[str, str | None]:

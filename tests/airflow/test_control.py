@@ -111,19 +111,36 @@ def test_cancel_kills_the_scan_and_restart_redoes_only_what_is_unfinished(site):
 
 
 def test_a_dag_run_marked_failed_never_turns_green_unearned(site):
-    site.add_dag("marked", f"dag = ReconcileDag({site.add_held_table('marked')}, 'marked')")
+    site.add_dag(
+        "marked",
+        f"""
+        from airflow.providers.standard.operators.empty import EmptyOperator
+        with DAG("marked"):
+            ReconcileTaskGroup({site.add_held_table("marked")}, "check") >> EmptyOperator(task_id="publish")
+        """,
+    )
     site.target.run("delete from marked where id = 1")
     dag_run = site.trigger("marked")
-    run = held(site, "marked", dag_run, "readiness", "marked")
+    run = held(site, "marked", dag_run, "check.readiness", "marked")
 
     site.api("PATCH", f"dags/marked/dagRuns/{dag_run}", {"state": "failed"})
     assert site.ended(run["id"])["status"] == "cancelled"
-    assert site.states("marked", dag_run)["verdict"] == "skipped"
 
     site.release("marked")
-    site.rest("POST", f"runs/{run['id']}/restart")
+    site.clear("marked", dag_run, only_failed=True)
     assert site.finish("marked", dag_run) == "failed"
     assert site.ended(run["id"])["status"] == "fail_count"
+    assert site.states("marked", dag_run)["publish"] == "upstream_failed"
+
+
+def test_a_dag_run_that_times_out_leaves_no_task_skipped(site):
+    late = site.add_held_table("late")
+    site.add_dag("late", f"dag = ReconcileDag({late}, 'late', dagrun_timeout=timedelta(seconds=1))")
+    dag_run = site.trigger("late")
+
+    assert site.finish("late", dag_run) == "failed"
+    assert set(site.states("late", dag_run).values()) == {"upstream_failed"}
+    assert all(site.ended(run["id"])["status"] == "cancelled" for run in site.runs(mapping="late"))
 
 
 def test_marking_and_clearing_in_airflow_leave_no_run_running(site):
