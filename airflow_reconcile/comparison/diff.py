@@ -46,6 +46,7 @@ def after_proof(
             )
         )
         diff = Diff(sides, rows, complete, known)
+        diff.too_new = found[-1].too_new
         by_keys.fill(diff, keys, max(rows) if plan.window is None else None)
         if complete or diff.counts.differing_rows >= (limit or 0):
             return diff

@@ -33,7 +33,8 @@ def prove(sides: Sides, scans: Scans, plan: Plan, guard: bool) -> tuple[Keys, Si
     started, workspace = time.monotonic(), sides.workspace
     guarded = plan.window if guard else None
     whole, scans = scans, _unshared(sides, scans)
-    table = workspace.new_table(["varchar"] * len(scans[0].keys))
+    width = len(scans[0].keys)
+    table = workspace.new_table(["varchar"] * width + ["bigint"] * bool(guarded))
     thins = not (guard or sides.mapping.source.scd or sides.mapping.target.scd)  # which needs unique keys
 
     def search(part: Scans) -> tuple[list[int], str | None]:
@@ -44,7 +45,7 @@ def prove(sides: Sides, scans: Scans, plan: Plan, guard: bool) -> tuple[Keys, Si
 
     searches = [partial(search, part) for part in _slices(scans)]
     counts, remainders = zip(*in_order(searches, _SLICES_AT_ONCE, sides.stop), strict=True)
-    suspects = Keys.held_in(workspace, table)
+    suspects = Keys.of_guard(workspace, table, width) if guarded else Keys.held_in(workspace, table)
     if all(remainders) and plan.window is None:  # outside a window there may be more rows of these keys
         everything = " union all ".join(f"from {remainder}" for remainder in remainders)
         suspects = replace(suspects, rows=_held_in(f"({everything})", scans))
@@ -127,9 +128,10 @@ def _suspects_sql(scans: Scans, guarded: Window | None) -> str:
     same_key = " and ".join(f"s.c{place} is not distinct from t.c{place}" for place in range(keys))
     differs = [f"s.c{place} is distinct from t.c{place}" for place in range(keys, len(operands))]
     texts = ", ".join(f"cast(coalesce(s.c{place}, t.c{place}) as varchar) as r{place}" for place in range(keys))
+    newer = ", coalesce(s.newer, 0)" if guarded else ""
     return (
-        f"select distinct {texts} from {ours} s full join {theirs} t on {same_key} "
-        f"where {' or '.join(['s.newer is null', '(t.newer is null and s.newer = 0)', *differs])}"
+        f"select distinct {texts}{newer} from {ours} s full join {theirs} t on {same_key} "
+        f"where {' or '.join(['s.newer is null', 't.newer is null', *differs])}"
     )
 
 

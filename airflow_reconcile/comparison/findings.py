@@ -30,6 +30,7 @@ class Diff:
         self.column_counts: dict[str, int] = {}
         self.keys = 0
         self.table: str | None = None  # each listed difference but for its cells, numbered in `n` from 1
+        self.too_new: str | None = None  # as in Keys
         self._with_cells: list[str] = []
 
     @property
@@ -104,6 +105,12 @@ class Diff:
         if self.keys_truncated and self.known is not None:
             chunks = workspace.chunks(f"{select} where n > {limit} and key in (select r0 from {self.known()})", size)
             yield from map(Differences.of, chunks)
+
+    def too_new_keys(self) -> Iterator[str]:
+        """Shuffled, so that a caller who keeps only some does not always drop the same ones."""
+        if self.too_new:
+            for chunk in self.sides.workspace.chunks(f"select r0 from {self.too_new} order by random()", _BATCH):
+                yield from (key for (key,) in chunk)
 
     def _cells(self) -> Iterator[str]:
         pairs, one_sided = self.sides.layout.pairs, self.counts.differing_rows > self.counts.changed_rows

@@ -26,6 +26,7 @@ class Keys:
     count: int
     rows: tuple[Scan, Scan] | None = None  # of the source and the target, if a few that include these are at hand
     numbered: bool = False  # it also has `n`, which counts up in key order
+    too_new: str | None = None  # a table of other keys, as JSON, that the target lacks and that lie past the window
 
     @classmethod
     def held_in(cls, workspace: Workspace, table: str) -> Self:
@@ -34,6 +35,14 @@ class Keys:
     @classmethod
     def selected(cls, workspace: Workspace, select: str) -> Self:
         return cls.held_in(workspace, workspace.keep(select))
+
+    @classmethod
+    def of_guard(cls, workspace: Workspace, relation: str, width: int) -> Self:
+        """The column after the keys is 1 for a source row that is newer than the window."""
+        names = [f"r{place}" for place in range(width)]
+        due = cls.selected(workspace, f"select distinct {', '.join(names)} from {relation} where r{width} = 0")
+        newer = cls.selected(workspace, f"select {key_json(names)} as r0 from {relation} where r{width} = 1")
+        return replace(due, too_new=newer.table) if newer.count else due
 
     def part(self, workspace: Workspace, start: int, size: int, condition: str = "true") -> Self:
         select = f"from {self.table} where n >= {start} and n < {start + size} and {condition}"

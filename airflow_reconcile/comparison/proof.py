@@ -39,7 +39,7 @@ def prove_partition(sides: Sides, plan: Plan, index: int) -> tuple[PartitionProo
     scan = partial(_partition, sides, plan=plan, index=index, guard=guard)
     if plan.source_path is Path.DIRECT:
         suspects, source, target = direct.prove(sides, sides.each(scan), plan, guard)
-        outcome = _Outcome(source, target, [0] if suspects.count else [])
+        outcome = _Outcome(source, target, [0] if suspects.count or suspects.too_new else [])
     else:
         early = _guard_if_whole(sides, plan, sides.each(scan)) if guard else _failed_by_sample(sides, plan, scan, index)
 

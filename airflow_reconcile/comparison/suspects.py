@@ -62,12 +62,11 @@ def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: b
         return table
 
     listings = sides.each(listing)
-    names = ", ".join(f"r{index}" for index in range(width))
-    due = f" where a.r{width + 1} = 0" if guard else ""
-    unmatched = (
-        f"select {names} from {a} a anti join {b} b using (r{width}){due}" for a, b in (listings, listings[::-1])
-    )
+    names = ", ".join([f"r{index}" for index in range(width)] + [f"r{width + 1} as r{width}"] * guard)
+    unmatched = (f"select {names} from {a} a anti join {b} b using (r{width})" for a, b in (listings, listings[::-1]))
     found = Keys.selected(workspace, " union ".join(unmatched))
+    if guard:
+        found = Keys.of_guard(workspace, found.table, width)
     workspace.drop(*listings)
     return found
 

@@ -94,6 +94,14 @@ scopes = Table(
     _required("open_issues", BigInteger, 0),
 )
 
+awaited = Table(
+    "reconcile_awaited",
+    metadata,
+    Column("mapping", Text, primary_key=True),
+    Column("scope", Text, primary_key=True),
+    _required("since", Json),  # {key: the Unix time at which a run first found that the target lacked it}
+)
+
 # The columns are the fields of model.run.Run, with `counts` spread out and `display_status` kept for filters.
 runs = Table(
     "reconcile_runs",

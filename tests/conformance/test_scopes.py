@@ -50,6 +50,16 @@ def test_the_guard_finds_lost_deletes_on_both_sides_of_the_window(pair):
     }
 
 
+def test_the_guard_sets_apart_the_absent_keys_that_are_too_new(pair):
+    pair[0].run("insert into t values (40, 0, '2024-02-01 00:00:00'), (41, 0, '2024-02-01 00:00:00')")
+    pair[1].run("insert into t values (41, 0, '2024-02-01 00:00:00')")
+    with Comparison(mapping_of(*pair, watermark="seen")) as comparison:
+        plan = comparison.plan(WINDOW, guard=True)
+        diff = comparison.diff(plan, comparison.prove(plan))
+        assert (diff.keys, keys := list(diff.too_new_keys())) == (0, ['["40"]'])
+        assert [row.key for batch in comparison.recheck(keys).batches() for row in batch] == keys
+
+
 def test_extreme_watermarks(pair):
     with Comparison(mapping_of(*pair, watermark="seen")) as comparison:
         for role in ("source", "target"):

@@ -1,6 +1,7 @@
 """Windows, watermarks, rechecks and open issues."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -258,26 +259,49 @@ def test_max_lag_does_not_excuse_a_hot_row_whose_copy_has_stood_still_for_longer
     assert (headlines, bench.keys()) == (["Pass"] * 4 + ["Issue detected"], [1])
 
 
+def run_amid(bench, mapping, writes):
+    """The writes begin once the window's end is noted."""
+    with bench.context(mapping) as ctx:
+        ready = advance(ctx, bench.open(ctx).id, Phase.READINESS).run
+        writes()
+        return bench.finish(ctx, ready, writes)
+
+
 @pytest.mark.parametrize("settings", [{"readiness": {"max_lag": "30m"}}, {}, {"window": "full"}])
-def test_the_sweep_finds_a_lost_row_that_is_newer_than_every_window(bench, settings):
+def test_a_lost_row_that_is_newer_than_every_window_is_suspected_by_the_second_run(bench, settings):
     def keep_changing():
         bench.put(8, len(bench.waits), ["source"])
         bench.put(9, len(bench.waits))
 
     def run():
         bench.tick(hours=1)
-        with bench.context(bench.mapping(**settings)) as ctx:
-            ready = advance(ctx, bench.open(ctx).id, Phase.READINESS).run
-            keep_changing()
-            return bench.finish(ctx, ready, keep_changing)
+        return run_amid(bench, bench.mapping(**settings), keep_changing)
 
-    run()
-    bench.tick(days=4)
-    run()
-    bench.tick(days=3)
+    assert run().clean
+    assert [str(run().display) for _ in range(2)] == ["Pass · Rows still in flight"] * 2
+    assert (run().status, bench.keys()) == ("fail_count", [8])
+
+
+@pytest.mark.parametrize(("readiness", "minutes", "load_every"), [({}, 60, 1), ({"max_lag": "30m"}, 8, 3)])
+def test_rows_newer_than_the_window_that_arrive_in_time_are_never_suspected(bench, readiness, minutes, load_every):
+    for turn in range(1, 8):
+        run = run_amid(bench, bench.mapping(readiness=readiness), partial(bench.put, 10 + turn, 1, ["source"]))
+        assert (run.passed, run.overlays, bench.waits) == (True, (), [])
+        if turn % load_every == 0:
+            bench.replicate()
+        bench.tick(minutes=minutes)
+
+
+def test_the_sweep_finds_a_stale_copy_of_a_row_that_is_newer_than_every_window(bench):
+    def run():
+        bench.tick(hours=1)
+        return run_amid(bench, bench.mapping(), lambda: heat(bench))
+
+    bench.run()
+    bench.tick(days=7)
 
     assert [run().display.headline for _ in range(3)] == ["Pass", "Pass", "Issue detected"]
-    assert bench.keys() == [8]
+    assert bench.keys() == [2]
 
 
 def test_max_lag_goes_on_excusing_a_hot_row_that_the_loader_carries(bench):

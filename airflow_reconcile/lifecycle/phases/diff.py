@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.results import ROLES, Difference, Differences, Proof
+from airflow_reconcile.model.results import ROLES, Difference, Differences, Mismatch, Proof
 from airflow_reconcile.model.standing import Standing
 from airflow_reconcile.model.suspects import (
     OPEN,
     PENDING,
     Chunk,
     Prior,
+    Suspect,
     Tally,
     fixed_suspect,
     known_suspect,
@@ -24,7 +26,7 @@ from airflow_reconcile.model.suspects import (
 )
 from airflow_reconcile.model.windows import MOVING_MODES, mode_asked, still_open
 from airflow_reconcile.readiness.positions import note_position
-from airflow_reconcile.store import issues, mappings, runs, suspects
+from airflow_reconcile.store import awaited, issues, mappings, runs, suspects
 
 if TYPE_CHECKING:
     from airflow_reconcile.comparison.findings import Diff
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 CHUNK_KEYS = 8_000
 _CHUNKS_PER_SCAN = 4  # where each chunk's recheck scans a table, larger ones are worth their memory
 _PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
+_AWAITED_KEYS = 50_000
 
 
 def find_differences(work: Work) -> None:
@@ -49,9 +52,11 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         suspects.clear(db, work.run.id)
         issues.reopen_expired(db, work.run, work.ctx.clock())
     standing = Standing(_known_issues(work))
-    found, batches = _diff(work, proof, first_pass=so_far.passes == 1)
+    found, batches, too_new = _diff(work, proof, first_pass=so_far.passes == 1)
+    overdue = _overdue(work, too_new) if earlier(work.cards.plan).guard else set()
+    chunks = chain(_in_window(work, batches, standing), _left_over(work, standing, found))
     listed, fates = Tally(), Counter[tuple[str, bool]]()
-    for number, chunk in enumerate(chain(_in_window(work, batches, standing), _left_over(work, standing, found))):
+    for number, chunk in enumerate(_with_overdue(work, chunks, overdue)):
         if found.keys_truncated:
             listed.add(chunk.rows, chunk.in_window)
         if all(map(work.comparison.is_static, ROLES)):  # nothing is in flight between two files
@@ -83,13 +88,44 @@ def _known_issues(work: Work) -> Iterator[tuple[str, int]]:
             yield from issues.standing(db, work.run)
 
 
-def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Differences]]:
+def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterator[Differences], Iterator[str]]:
     if proof.matches:
-        return DiffCard(counts=work.run.counts, column_counts={}), iter(())
+        return DiffCard(counts=work.run.counts, column_counts={}), iter(()), iter(())
     limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
     known = (key for key, _ in _known_issues(work))  # so that none counts both as an issue and as unlisted
     diff = work.comparison.diff(earlier(work.cards.plan), proof, limit, known)
-    return DiffCard.model_validate(diff, from_attributes=True), batches_of(work, diff)
+    return DiffCard.model_validate(diff, from_attributes=True), batches_of(work, diff), diff.too_new_keys()
+
+
+def _overdue(work: Work, too_new: Iterable[str]) -> set[str]:
+    """A lost row that keeps changing is past the end of every window. It shows by being absent run after run."""
+    with work.ctx.store.read() as db:
+        before = awaited.read(db, work.run)
+    since, newcomers = dict[str, float](), list[str]()
+    for key in too_new:
+        if key in before:
+            since[key] = before[key]
+        elif len(newcomers) < _AWAITED_KEYS:
+            newcomers.append(key)
+    since |= dict.fromkeys(newcomers[: _AWAITED_KEYS - len(since)], work.ctx.clock().timestamp())
+    if since != before:
+        with work.write() as db:
+            awaited.save(db, work.run, since)
+    due = (earlier(work.cards.window).planned_at - (work.mapping.readiness.max_lag or timedelta(0))).timestamp()
+    return {key for key, first_missed in since.items() if first_missed < due}
+
+
+def _with_overdue(work: Work, chunks: Iterable[Chunk], overdue: set[str]) -> Iterator[Chunk]:
+    """The chunks, and then the overdue keys that are in none of them."""
+    for chunk in chunks:
+        if overdue:
+            overdue.difference_update(chunk.rows.fields["key"])
+        yield chunk
+    keys = sorted(overdue)
+    for start in range(0, len(keys), CHUNK_KEYS):
+        rows = read_again(work.comparison, keys[start : start + CHUNK_KEYS]).values()
+        if absent := [Suspect(row, in_window=False) for row in rows if row.kind == Mismatch.MISSING_IN_TARGET]:
+            yield Chunk.of(absent)
 
 
 def batches_of(work: Work, diff: Diff) -> Iterator[Differences]:
