@@ -1,5 +1,7 @@
 """Rows without a key are known by their digests, and only a reading of the whole scope can clear them."""
 
+import pytest
+
 from airflow_reconcile.lifecycle.accepting import accept
 from airflow_reconcile.model.run import Parameters
 from airflow_reconcile.model.status import gate
@@ -71,3 +73,37 @@ def test_a_window_that_does_not_hold_a_lapsed_acceptance_cannot_resolve_it(bench
     recent = Parameters(window="explicit", start=str(bench.ago(days=1)), end=str(bench.now))
 
     assert bench.run(mapping, parameters=recent).open_issues == 1
+
+
+YOUNG_CHANGES = {
+    "update before the first run": (0, lambda bench: bench.put(2, 21, ["source"])),
+    "update": (1, lambda bench: bench.put(2, 21, ["source"])),
+    "delete": (1, lambda bench: bench.sql("delete from source where id = 2")),
+    "first row": (0, lambda bench: (bench.both("delete from {}"), bench.put(6, 60, ["source"]))),
+}
+
+
+@pytest.mark.parametrize("loaded", [True, False])
+@pytest.mark.parametrize("change", YOUNG_CHANGES)
+def test_a_batch_loader_gets_its_max_lag_and_no_more(bench, change, loaded):
+    mapping = keyless(bench, readiness={"max_lag": "30m"})
+    runs_before, make = YOUNG_CHANGES[change]
+    for _ in range(runs_before):
+        bench.run(mapping)
+    make(bench)
+
+    assert [bench.shown(mapping) for _ in range(2)] == ["Pass · Rows still in flight"] * 2
+    bench.put(7, 70)
+    if loaded:
+        bench.replicate()
+    bench.tick(minutes=31)
+    run = bench.run(mapping)
+    assert (run.clean, run.open_issues > 0) == (loaded, not loaded)
+
+
+def test_max_lag_does_not_excuse_an_old_row(bench):
+    mapping = keyless(bench, readiness={"max_lag": "30m"})
+    bench.sql("delete from target where id = 2")
+    bench.put(6, 60, ["source"])
+
+    assert bench.run(mapping).open_issues == 1

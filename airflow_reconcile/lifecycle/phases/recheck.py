@@ -22,12 +22,15 @@ from airflow_reconcile.model.suspects import (
     judge,
     judge_keyless,
 )
+from airflow_reconcile.model.watermark import to_text
 from airflow_reconcile.model.windows import too_new
 from airflow_reconcile.readiness.positions import has_passed
 from airflow_reconcile.store import runs, suspects
 
 MAX_ROUNDS = 3
 MAX_PASSES = 3
+
+Ending = Callable[[Suspect], Suspect]
 
 
 def recheck(work: Work) -> Wait | None:
@@ -85,6 +88,7 @@ def _read_round(work: Work, card: RecheckCard) -> None:
         chunks = suspects.chunks(db, work.run.id)
     last_round = card.rounds + 1 >= MAX_ROUNDS or not work.mapping.recheck.settle
     keyless = None if earlier(work.cards.pairing).key else _WindowReading(work, chunks)
+    allow = _allowance(work) if work.mapping.readiness.max_lag else None
     fates = Counter[tuple[str, bool]]()
     for number in chunks:
         with work.ctx.store.read() as db:
@@ -93,7 +97,7 @@ def _read_round(work: Work, card: RecheckCard) -> None:
             keyless.meet(chunk)
         if PENDING not in chunk.fates:
             continue
-        judged = keyless.judged(chunk) if keyless else _judged_by_key(work, chunk, last_round)
+        judged = keyless.judged(chunk, allow) if keyless else _judged_by_key(work, chunk, last_round, allow)
         endings = zip(judged.fates, judged.in_window, strict=True)
         fates.update(compress(endings, [fate == PENDING for fate in chunk.fates]))
         if AGREED in judged.fates:
@@ -107,34 +111,33 @@ def _read_round(work: Work, card: RecheckCard) -> None:
     _record_round(work, card, fates)
 
 
-def _judging(chunk: Chunk, ending: Callable[[Suspect], Suspect]) -> Chunk:
-    return Chunk.of(ending(suspect) if suspect.fate == PENDING else suspect for suspect in chunk)
+def _judging(chunk: Chunk, ending: Ending, allow: Ending | None) -> Chunk:
+    judged = (lambda suspect: allow(ending(suspect))) if allow else ending
+    return Chunk.of(judged(suspect) if suspect.fate == PENDING else suspect for suspect in chunk)
 
 
-def _judged_by_key(work: Work, chunk: Chunk, last_round: bool) -> Chunk:
+def _judged_by_key(work: Work, chunk: Chunk, last_round: bool, allow: Ending | None) -> Chunk:
     pending = chunk.rows.among([fate == PENDING for fate in chunk.fates])
-    allow = _allowance(work) if work.mapping.readiness.max_lag else None
     if work.comparison.are_unchanged(pending):
-        return _judging(chunk, lambda suspect: allow(suspect.ends(OPEN))) if allow else chunk.standing()
+        return _judging(chunk, lambda suspect: suspect.ends(OPEN), allow) if allow else chunk.standing()
     readings = read_again(work.comparison, pending.fields["key"])
-
-    def ending(suspect: Suspect) -> Suspect:
-        judged = judge(suspect, readings.get(suspect.row.key), last_round)
-        return allow(judged) if allow else judged
-
-    return _judging(chunk, ending)
+    return _judging(chunk, lambda suspect: judge(suspect, readings.get(suspect.row.key), last_round), allow)
 
 
-def _allowance(work: Work) -> Callable[[Suspect], Suspect]:
+def _allowance(work: Work) -> Ending:
     """Under `max_lag`, a change that may not be due in the target yet is in flight, however long it has stood still."""
     card, now = earlier(work.cards.window), work.ctx.clock()
     due = card.planned_at - earlier(work.mapping.readiness.max_lag)
     with work.ctx.store.read() as db:
         runs_since_due = runs.verdicts_since(db, work.run, due)
+    may_have_left_lately = card.watermark_before is not None  # a delete has no time, but it came after the last run
+    if not may_have_left_lately and work.mapping.watermark and not earlier(work.cards.pairing).key:
+        # Without a key, the target's copy of a row that has just changed looks like a row that was deleted.
+        may_have_left_lately = too_new(work.comparison.highest_watermark("source", to_text(now)), due, now)
 
     def may_be_young(row: Difference) -> bool:
-        if row.kind == Mismatch.MISSING_IN_SOURCE:  # a delete has no time, but it came after the last run
-            return card.watermark_before is not None
+        if row.kind == Mismatch.MISSING_IN_SOURCE:
+            return may_have_left_lately
         return row.source_watermark != row.target_watermark and too_new(row.source_watermark, due, now)
 
     return lambda suspect: allow_lag(suspect, runs_since_due) if may_be_young(suspect.row) else suspect
@@ -156,11 +159,11 @@ class _WindowReading:
         self._rows: dict[str, Difference] = {row.key: row for row in rows}
         self._unmet = set(self._rows)
 
-    def judged(self, chunk: Chunk) -> Chunk:
+    def judged(self, chunk: Chunk, allow: Ending | None) -> Chunk:
         def ending(suspect: Suspect) -> Suspect:
             return judge_keyless(suspect, self._rows.get(suspect.row.key, suspect.row if self._truncated else None))
 
-        return _judging(chunk, ending)
+        return _judging(chunk, ending, allow)
 
     def meet(self, chunk: Chunk) -> None:
         self._unmet.difference_update(suspect.row.key for suspect in chunk if suspect.fate != AGREED)
