@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, false, func, or_, select
 from airflow_reconcile.model.issues import Evidence, Issue
 from airflow_reconcile.model.results import Mismatch
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.store import evidence, issues, mappings, tables
+from airflow_reconcile.store import evidence, issues, mappings, masking, tables
 from airflow_reconcile.store.browse import Condition, Page, Paging, paged
 
 _EVIDENCE = tables.evidence.c
@@ -46,19 +46,22 @@ class IssueFilter(Paging):
     state: Literal["open", "in_flight", "accepted", "resolved", "superseded"] = "open"
 
 
-def _evidence(run: Run, wanted: EvidenceFilter) -> Select[Any]:
+def _evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Select[Any]:
     # Rows are written ahead of the verdict, and mean nothing without it.
     own = _EVIDENCE.run_id == run.id if run.has_verdict else false()
+    if wanted.key and masking.hides_key(db, run.id):  # a search would spell out what is hidden
+        own = false()
     return select(tables.evidence).where(own, *wanted.conditions()).order_by(_EVIDENCE.seq)
 
 
 def list_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Page[Evidence]:
-    return paged(db, _evidence(run, wanted), wanted).map(evidence.reader(db, run.id))
+    return paged(db, _evidence(db, run, wanted), wanted).map(evidence.reader(db, run.id))
 
 
 def all_evidence(db: Connection, run: Run, wanted: EvidenceFilter) -> Iterator[Evidence]:
     """Whatever the paging."""
-    return map(evidence.reader(db, run.id), db.execute(_evidence(run, wanted).execution_options(yield_per=1000)))
+    query = _evidence(db, run, wanted).execution_options(yield_per=1000)
+    return map(evidence.reader(db, run.id), db.execute(query))
 
 
 def _kept_count(db: Connection, mapping: str) -> int | None:
@@ -74,4 +77,4 @@ def list_issues(db: Connection, mapping: str, wanted: IssueFilter) -> Page[Issue
     ids = select(_ISSUE.id).where(_ISSUE.mapping == mapping, _ISSUE.state == wanted.state).order_by(_ISSUE.id)
     page = paged(db, ids, wanted, _kept_count(db, mapping) if wanted.state == "open" else None)
     rows = db.execute(select(tables.issues).where(_ISSUE.id.in_([row.id for row in page.items])).order_by(_ISSUE.id))
-    return wanted.page(list(map(issues.from_row, rows)), page.total)
+    return wanted.page(list(map(issues.reader(db, mapping), rows)), page.total)

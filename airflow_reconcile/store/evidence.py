@@ -15,7 +15,8 @@ from airflow_reconcile.store.tables import evidence
 def reader(db: Connection, run_id: str) -> Callable[[Row[Any]], Evidence]:
     """Makes evidence of the run's rows, without what its mapping has come to hide since."""
     mask = masking.of_run(db, run_id)
-    return lambda row: mask.evidence(Evidence.model_validate(row._asdict()))
+    key_columns = masking.key_columns(db, run_id) if mask.columns else ()
+    return lambda row: mask.evidence(Evidence.model_validate(row._asdict()), key_columns)
 
 
 def save(db: Connection, run_id: str, suspects: Iterable[Suspect]) -> None:

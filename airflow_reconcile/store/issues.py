@@ -1,6 +1,7 @@
 """Issues by key. Only a verdict, an acceptance or its expiry changes them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import compress
 from typing import Any
@@ -10,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, 
 from airflow_reconcile.model.issues import STANDING, Issue, IssueState
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.model.suspects import IN_FLIGHT, Chunk, Prior, Suspect
-from airflow_reconcile.store import tables
+from airflow_reconcile.store import masking, tables
 from airflow_reconcile.store.database import bulk_insert
 from airflow_reconcile.store.tables import issues
 
@@ -19,15 +20,22 @@ _READING = ("kind", "columns", "source_digest", "target_digest", "unmoved_runs")
 _IDS_AT_ONCE = 500  # SQLite keeps its last 128 statements, at 100 bytes an id
 
 
-def from_row(row: Row[Any]) -> Issue:
-    return Issue.model_validate(row._asdict())
+def reader(db: Connection, mapping: str) -> Callable[[Row[Any]], Issue]:
+    """Makes issues of the mapping's rows, without the parts of their keys that it has come to hide since."""
+    mask = masking.of_mapping(db, mapping)
+
+    def from_row(row: Row[Any]) -> Issue:
+        key = mask.key(json.loads(row.key), json.loads(row.key_columns or "null"))
+        return Issue.model_validate(row._asdict() | {"key": key})
+
+    return from_row
 
 
 def read(
     db: Connection, mapping: str, states: Sequence[IssueState] = (IssueState.OPEN,), after: int = 0, limit: int = 200
 ) -> list[Issue]:
     query = select(issues).where(_issue.mapping == mapping, _issue.state.in_(states), _issue.id > after)
-    return list(map(from_row, db.execute(query.order_by(_issue.id).limit(limit))))
+    return list(map(reader(db, mapping), db.execute(query.order_by(_issue.id).limit(limit))))
 
 
 def _in_scope(mapping: str, scope: str, *states: IssueState) -> ColumnElement[bool]:
@@ -60,9 +68,10 @@ def reopen_expired(db: Connection, run: Run, now: datetime) -> None:
         recount(db, run.mapping, run.scope)
 
 
-def add(db: Connection, run: Run, chunk: Chunk, now: datetime) -> None:
+def add(db: Connection, run: Run, chunk: Chunk, key_columns: Sequence[str], now: datetime) -> None:
     """Those with no prior issue. Keys in flight are told from issues by `unmoved_runs`, which is 0 for an issue."""
     shared = {"mapping": run.mapping, "scope": run.scope, "opened_run_id": run.id, "opened_at": now}
+    shared["key_columns"] = json.dumps(key_columns)
     own = [chunk.rows.fields[name] for name in ("key", *_READING[:-1])]
     rows = zip(chunk.fates, *own, [int(fate == IN_FLIGHT) for fate in chunk.fates], strict=True)
     new = list(compress(rows, [prior is None for prior in chunk.priors]))

@@ -219,6 +219,7 @@ issues = Table(
     Column("accepted_by", Prose),
     Column("accepted_reason", Prose),
     Column("accepted_until", Instant),
+    Column("key_columns", Text),  # JSON; kept here for masking, since an issue outlives its run and its mapping's key
     Index("reconcile_issues_by_mapping", "mapping", "state", "id"),
 )
 

@@ -11,7 +11,7 @@ import pytest
 from airflow_reconcile.lifecycle import notifying
 from airflow_reconcile.lifecycle.context import Desk
 from airflow_reconcile.model.notifications import Route
-from airflow_reconcile.store import browse_rows, runs
+from airflow_reconcile.store import browse_rows, issues, runs
 from airflow_reconcile.store.database import Store
 from airflow_reconcile.store.tables import metadata
 from tests.support.servers import PASSWORD
@@ -100,3 +100,37 @@ def test_a_later_mask_hides_what_was_stored_before(cli, write_file, new_database
     cli(first_command, write_file(**settings, **hiding))
     after = "".join(outputs(write_file(**settings, **hiding), "after.zip"))
     assert (SECRET in after, PLAIN in after) == (False, "mask" in hiding)
+
+
+@pytest.mark.parametrize("new_key", [["id"], ["id", "email"]], ids=["rekeyed", "refused"])
+def test_a_later_mask_hides_the_keys_that_were_stored_before(cli, write_file, new_database, home, new_key):
+    source, target = new_database("sqlite"), new_database("sqlite")
+    for database, note in ((source, "new"), (target, "old")):
+        database.run("create table t (id int, email text, shop text, note text)")
+        database.run(f"insert into t values (1, '{SECRET}1', '{PLAIN}', '{note}'), (2, '{SECRET}2', '', '{note}')")
+    settings = {"source": source.side(), "target": target.side(), "key": ["shop", "email"]}
+    source.run("insert into t select * from t")
+    twice = cli("run", write_file(**settings), "--json").object["id"]
+    source.run("delete from t where rowid > 2")
+    first = cli("run", write_file(**settings), "--json").object
+    repair = cli("repair", write_file(**settings), "--json").object["id"]
+
+    def outputs(file, name):
+        cli("export", first["id"], "--output", name)
+        with Store.open(f"sqlite:///{home}/reconcile.db") as store, store.read() as db:
+            stored, mapping = runs.get(db, first["id"]), first["mapping"]
+            listed = [browse_rows.list_issues(db, mapping, browse_rows.IssueFilter(state=each)) for each in states]
+            served = [listed, issues.read(db, mapping, states), browse_rows.list_evidence(db, stored, everything)]
+            guessed = browse_rows.list_evidence(db, stored, browse_rows.EvidenceFilter(key=SECRET)).total
+        printed = [cli("show", first["id"]), cli("repair", file, "--plan", repair)]
+        texts = [*(outcome.out for outcome in printed), *map(str, served), "".join(unpacked(home / name))]
+        return guessed, cli("show", twice).out, texts
+
+    states, everything = ("open", "superseded"), browse_rows.EvidenceFilter()
+    guessed, refusal, texts = outputs(write_file(**settings), "before.zip")
+    assert (guessed, [text for text in [refusal, *texts] if SECRET not in text]) == (2, [])
+    file = write_file(**settings | {"key": new_key, "mask": ["Email"]})
+    cli("run", file)
+    guessed, refusal, texts = outputs(file, "after.zip")
+    assert (guessed, [text for text in [refusal, *texts] if SECRET in text]) == (0, [])
+    assert all(PLAIN in text for text in texts)

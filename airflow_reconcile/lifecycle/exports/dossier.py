@@ -138,12 +138,12 @@ def _json(record: Any) -> Any:
 
 def _acceptances(db: Connection, run: Run, rows: list[Evidence]) -> list[Issue]:
     """Who accepted the differences that this run let pass, and why."""
-    keys = {tuple(row.key) for row in rows if row.state is IssueState.ACCEPTED}
-    if not keys:
+    if not any(row.state is IssueState.ACCEPTED for row in rows):
         return []
-    issue = tables.issues.c
+    issue, kept = tables.issues.c, tables.evidence.c
+    keys = select(kept.key).where(kept.run_id == run.id, kept.state == IssueState.ACCEPTED)  # as stored, unmasked
     query = select(tables.issues).where(issue.mapping == run.mapping, issue.scope == run.scope, issue.accepted_by != "")
-    return [each for each in map(issues.from_row, db.execute(query.order_by(issue.id))) if tuple(each.key) in keys]
+    return list(map(issues.reader(db, run.mapping), db.execute(query.where(issue.key.in_(keys)).order_by(issue.id))))
 
 
 @cache

@@ -51,7 +51,7 @@ def _update_issues(work: Work, db: Connection) -> Findings:
     for number in suspects.chunks(db, run.id):
         chunk = suspects.read(db, run.id, number)
         findings.add(chunk)
-        issues.add(db, run, chunk, now)
+        issues.add(db, run, chunk, earlier(work.cards.pairing).key, now)
         altered = [suspect for suspect in chunk if suspect.alters_prior] if any(chunk.priors) else []
         issues.resolve(db, run, [earlier(suspect.prior).id for suspect in altered if suspect.fate == AGREED], now)
         issues.refresh(db, run, [suspect for suspect in altered if suspect.fate != AGREED], now)

@@ -25,7 +25,7 @@ def statements(store: Store, repair_id: str) -> Iterator[str]:
         repair = load(db, repair_id)
         mask, pairing = masking.of_run(db, repair.run_id), runs.cards(db, repair.run_id).pairing
     destination, columns = repair.destination, pairing.columns if pairing else ()
-    hidden = {column.target for column in columns if mask.hides(column.source) and not column.is_key}
+    hidden = {each.target for each in columns if (mask.hides_in_key if each.is_key else mask.hides)(each.source)}
     dialect = Dialect()
     if destination.engine == "mysql":
         from airflow_reconcile.engines.mysql_sql import MySqlSql
