@@ -1,6 +1,7 @@
 """What two columns are compared as, and which relaxations suit that."""
 
 import re
+from dataclasses import replace
 
 from airflow_reconcile.engines.dialect import CSV, Cell
 from airflow_reconcile.model.errors import Family, Refusal
@@ -61,6 +62,18 @@ def cell_of(field: tuple[Column, str], partner: Column, form: Form, zones: tuple
         empty_is_null=CSV in column.traits | partner.traits,
         zone=_zone(column.kind, partner.kind, *zones) if form is Form.MOMENT else None,
     )
+
+
+def elements_of(source: Column, target: Column, zones: tuple[str | None, str | None]) -> tuple[Cell, Cell] | None:
+    """The elements of two arrays, where they are numbers or moments of two types, which spell one value differently."""
+    if not (source.element and target.element) or source.element is target.element:
+        return None
+    kinds = {source.element, target.element}
+    if not (kinds <= NUMBERS or kinds <= MOMENTS):
+        return None
+    form = Form.NUMBER if kinds <= NUMBERS else Form.MOMENT
+    ours, theirs = replace(source, kind=source.element), replace(target, kind=target.element)
+    return cell_of((ours, ""), theirs, form, zones), cell_of((theirs, ""), ours, form, zones[::-1])
 
 
 def _zone(kind: Kind, partner: Kind, zone: str | None, partner_zone: str | None) -> str | None:

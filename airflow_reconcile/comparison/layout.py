@@ -24,6 +24,7 @@ class Pair:
     target: Cell
     rule: ColumnRule = _NO_RULE
     masked: bool = False
+    elements: tuple[Cell, Cell] | None = None  # of two arrays, where their types differ
 
     @property
     def name(self) -> str:
@@ -168,7 +169,8 @@ def _pair(name: str, partner: str, rule: ColumnRule, origins: tuple[Origin, Orig
         if any(origin.session.holds_only_numbers(origin.relation, sql) for origin, sql in dynamic):
             form = Form.NUMBER
     zones = (source.table.timezone, target.table.timezone)
-    return Pair(forms.cell_of(ours, theirs[0], form, zones), forms.cell_of(theirs, ours[0], form, zones[::-1]), rule)
+    cells = forms.cell_of(ours, theirs[0], form, zones), forms.cell_of(theirs, ours[0], form, zones[::-1])
+    return Pair(*cells, rule, elements=forms.elements_of(ours[0], theirs[0], zones))
 
 
 def _as_finely_as_read(pair: Pair, source: Origin, target: Origin) -> Pair:

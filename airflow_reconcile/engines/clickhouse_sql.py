@@ -51,9 +51,8 @@ class ClickHouseSql(NestedSql):
         scale = int(arguments[-1] if base == "decimal" else arguments[0]) if base in _SCALED else None
         traits = {FIXED} if base == "fixedstring" else {ENUM} if base.startswith("enum") else set()
         kind = _KINDS.get(base, Kind.OTHER)
-        return Column(
-            name, spelled, kind, "Nullable(" in spelled or kind is Kind.OTHER, scale, traits=frozenset(traits)
-        )
+        nullable = "Nullable(" in spelled or kind is Kind.OTHER
+        return Column(name, spelled, kind, nullable, scale, traits=frozenset(traits), element=self.element_of(spelled))
 
     def text(self, column: Column, sql: str) -> str:
         match column.kind:

@@ -46,7 +46,9 @@ def column_of(name: str, type_name: str, nullable: bool = True) -> Column:
     kind = Kind.JSON if type_name.endswith("]") else _KINDS.get(base, Kind.OTHER)
     scale = re.fullmatch(r"DECIMAL\(\d+, ?(\d+)\)", type_name)
     traits = {NESTED} if kind is Kind.JSON and type_name != "JSON" else set()
-    return Column(name, type_name, kind, nullable, int(scale[1]) if scale else None, traits=frozenset(traits))
+    digits = int(scale[1]) if scale else None
+    element = column_of(name, re.sub(r"(\[\d*\])+$", "", type_name)).kind if type_name.endswith("]") else None
+    return Column(name, type_name, kind, nullable, digits, traits=frozenset(traits), element=element)
 
 
 class DuckDbSql(Dialect):

@@ -51,6 +51,13 @@ class NestedSql(Dialect):
     def parts(self, spelled: str) -> tuple[str, list[str]]:
         return split_type(spelled)
 
+    def element_of(self, spelled: str) -> Kind | None:
+        name, arguments = self.parts(spelled)
+        if name != "array" or not arguments:
+            return None
+        inner = self.column_of("", arguments[0])
+        return inner.element or inner.kind
+
     def has_zone(self, column: Column) -> bool:
         return column.kind is Kind.INSTANT
 

@@ -316,4 +316,5 @@ def _column(name: str, modifier: int, spelled: str, base: str, sort: str, catego
     elif base == "money":
         traits = {MONEY}
     scale = (modifier - 4) & 0xFFFF if base == "numeric" and modifier >= 0 else None
-    return Column(name, spelled, kind, scale=scale, padded=base == "bpchar", traits=frozenset(traits))
+    element = _KINDS.get(base[1:]) if ARRAY in traits else None
+    return Column(name, spelled, kind, scale=scale, padded=base == "bpchar", traits=frozenset(traits), element=element)

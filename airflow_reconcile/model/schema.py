@@ -53,6 +53,7 @@ class Column:
     scale: int | None = None  # digits after the point of a decimal, time or timestamp, where they are fixed
     padded: bool = False  # CHAR(n)
     traits: frozenset[str] = frozenset()  # notes from an engine to itself
+    element: Kind | None = None  # of an array, however deeply it nests
 
 
 @dataclass(frozen=True)
