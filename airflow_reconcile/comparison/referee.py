@@ -10,8 +10,8 @@ from airflow_reconcile.comparison.local_sql import LocalSql
 from airflow_reconcile.engines.dialect import INEXACT
 from airflow_reconcile.model import spelling
 from airflow_reconcile.model.mapping import ColumnRule
-from airflow_reconcile.model.results import Role
-from airflow_reconcile.model.schema import FLOATS, TEXTUAL, Form, Kind
+from airflow_reconcile.model.results import ROLES, Role
+from airflow_reconcile.model.schema import FLOATS, MOMENTS, TEXTUAL, Form, Kind
 from airflow_reconcile.model.spelling import EXACT
 
 _UNITS = {"s": Decimal(1), "ms": Decimal("0.001"), "us": Decimal("0.000001")}
@@ -24,7 +24,9 @@ def differs(local: LocalSql, pair: Pair, source: Operand, target: Operand) -> st
     ours, theirs = source[0], target[0]
     kinds = {pair.source.kind, pair.target.kind}
     inexact = Kind.DYNAMIC in kinds or (len(kinds) == 2 and bool(kinds & FLOATS))
-    if pair.form is Form.JSON:
+    if pair.elements:
+        verdict = f"else {canonical(local, pair, 'source', ours)} <> {canonical(local, pair, 'target', theirs)}"
+    elif pair.form is Form.JSON:
         verdict = f"else not {local.workspace.function('json', _same_document, 2, 'boolean')}({ours}, {theirs})"
     elif has_tolerance(pair.rule) or (inexact and pair.form in (Form.NUMBER, Form.TEXT)):
         verdict = _numbers_differ(local, pair, source, target)
@@ -40,12 +42,24 @@ def canonical(local: LocalSql, pair: Pair, role: Role, text: str) -> str:
     """One text for all the spellings of a value, for rows that have no key to meet by."""
     cell = pair.cell(role)
     kinds = {cell.kind, cell.partner}
+    if pair.elements:
+        element = pair.elements[ROLES.index(role)]
+        return local.call(_canonical_array, text, element.kind, element.partner, element.zone)
     if pair.form is Form.JSON:
         return local.call(spelling.read_json, text)
     if pair.form is not Form.NUMBER or not (Kind.DYNAMIC in kinds or (len(kinds) == 2 and kinds & FLOATS)):
         return text
     respelled = local.call(_canonical_number, text, cell.kind, cell.partner)
     return respelled if kinds & FLOATS else f"case when contains({text}, 'e') then {respelled} else {text} end"
+
+
+def _canonical_array(text: str, kind: Kind, partner: Kind, zone: str | None) -> str | None:
+    def element(value: str | Decimal | bool) -> str:
+        spelled = str(int(value) if isinstance(value, bool) else value)
+        read = spelling.read_moment(spelled, zone) if kind in MOMENTS else _canonical_number(spelled, kind, partner)
+        return read or spelled
+
+    return spelling.read_json(text, element)
 
 
 def _same_document(ours: str, theirs: str) -> bool:

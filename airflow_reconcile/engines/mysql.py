@@ -37,6 +37,11 @@ _RESULT_TYPES = {
     **{4: "float", 5: "double", 7: "timestamp", 10: "date", 11: "time", 12: "datetime", 13: "year", 16: "bit"},
     **{245: "json", 254: "char", 255: "geometry"},
 }
+# For each: the types that it is reported as, and SQL that is true of a NULL of that type alone.
+_HIDDEN_TYPES = {
+    "json": (("text", "longtext"), "json_length(json_array(coalesce({}, json_array(0, 0))), '$[0]') = 2"),
+    "uuid": (("char",), f"char_length(concat(coalesce({{}}, '{'0' * 32}'))) = 36"),
+}
 _ZEROFILL, _ENUM_OR_SET = 64, 256 | 2048
 _CODES: dict[Family | Category, tuple[int, ...]] = {
     Family.OBJECT: (1044, 1049, 1103, 1142, 1143, 1146, 1227, 1356, 1449),
@@ -169,7 +174,27 @@ class MySql(Session):
             if spelled in ("char", "text") and charset == "binary" and code != 6:
                 spelled = "blob"
             columns.append(_column(name, spelled + " zerofill" * bool(flags & _ZEROFILL), None, scale, True))
-        return tuple(columns)
+        return self._with_hidden_types(columns, charsets, select)
+
+    def _with_hidden_types(
+        self, columns: Sequence[Column], charsets: Sequence[str | None], select: str
+    ) -> tuple[Column, ...]:
+        """MariaDB reports JSON and UUID results as text. They show in how it converts what stands in for their NULL."""
+        probes = [
+            (column, spelled, probe.format(f"described.{self.quote(column.name)}"))
+            for column, charset in zip(columns, charsets, strict=True)
+            for spelled, (disguises, probe) in _HIDDEN_TYPES.items()
+            if self.is_mariadb and column.type in disguises and (spelled != "json" or charset == "utf8mb4")
+        ]
+        if not probes:
+            return tuple(columns)
+        nulls = f"(select 1) one left join ({select} limit 0) described on true"
+        [answers] = self.rows(f"select {', '.join(probe for _, _, probe in probes)} from {nulls}")
+        found = {column.name: spelled for (column, spelled, _), yes in zip(probes, answers, strict=True) if yes}
+        return tuple(
+            _column(each.name, found[each.name], None, None, each.nullable) if each.name in found else each
+            for each in columns
+        )
 
     def describe(self, name: Sequence[str]) -> Schema:
         self.rows(f"select * from {self.qualified(name)} limit 0")  # the catalogue hides what may not be read
@@ -193,6 +218,9 @@ class MySql(Session):
         [(estimate, size, storage), *_] = self.rows(
             f"select table_rows, avg_row_length, engine from information_schema.tables where {where}"
         )
+        if storage is None:  # a view, whose catalogue entry has no checks
+            charsets = ["utf8mb4" if UTF8 in column.traits else None for column in columns]
+            columns = self._with_hidden_types(columns, charsets, f"select * from {self.qualified(name)}")
         required = {column.name for column in columns if not column.nullable}
         enforced = storage in ("InnoDB", "MyISAM", "Aria", "MEMORY")  # not MERGE, FEDERATED or ColumnStore
         return Schema(

@@ -14,6 +14,7 @@ Each reader gives None for text that it cannot read without loss.
 import json
 import re
 import struct
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any
@@ -36,6 +37,8 @@ _MOMENT = re.compile(
     r" ?(?P<offset>z|utc|gmt|(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?)?)?)?",
     _FLAGS,
 )
+_ANY_YEAR = re.compile(r"(?P<year>\d{4,9})(?P<rest>-\d\d-\d\d(?: [\d:.]+)?)(?P<era> BC)?", re.ASCII)
+_SECONDS_IN_400_YEARS = 146_097 * 86_400
 _COUNT, _AMOUNT = r"([+-]?\d{1,18})", r"([+-]?\d{1,18}(?:\.\d{1,18})?)"
 _ISO_INTERVAL = re.compile(
     rf"p(?=.*\d)(?:{_COUNT}y)?(?:{_COUNT}m)?(?:{_COUNT}w)?(?:{_COUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?",
@@ -152,11 +155,16 @@ def seconds_of_time(text: str) -> Decimal | None:
 
 
 def seconds_of_moment(text: str) -> Decimal | None:
+    cycles = 0
+    if (match := _ANY_YEAR.fullmatch(text)) and int(match["year"]):
+        # The calendar repeats every 400 years, so any year has a twin that Python can hold.
+        cycles, year = divmod(1 - int(match["year"]) if match["era"] else int(match["year"]), 400)
+        cycles, text = cycles - 1, f"{year + 400:04}{match['rest']}"
     moment = read_moment(text)
     if not moment or not moment[0].isdigit() or moment.startswith("0000"):
         return None
     whole = (datetime.fromisoformat(moment[:19]) - datetime.min) // timedelta(seconds=1)
-    return EXACT.add(whole, Decimal(f"0{moment[19:]}"))
+    return EXACT.add(whole + cycles * _SECONDS_IN_400_YEARS, Decimal(f"0{moment[19:]}"))
 
 
 def _hour(match: re.Match[str]) -> int | None:
@@ -183,14 +191,22 @@ _JSON = json.JSONDecoder(
 )
 
 
-def read_json(text: str) -> str | None:
+def read_json(text: str, respell: Callable[[Any], str] | None = None) -> str | None:
+    """`respell` gives the text that stands for each element of an array."""
     try:
-        return _json_text(_JSON.decode(text), MAX_JSON_DEPTH)
+        document = _JSON.decode(text)
+        return _json_text(_respelled(document, respell) if respell else document, MAX_JSON_DEPTH)
     except RecursionError:
         message = f"Two JSON values are spelled differently and nested over {MAX_JSON_DEPTH} deep, which is the limit."
         raise Refusal(Family.DATA_ENCODING, message) from None
     except (ValueError, ArithmeticError):
         return None
+
+
+def _respelled(value: Any, respell: Callable[[Any], str]) -> Any:
+    if type(value) is list:
+        return [_respelled(item, respell) for item in value]
+    return None if value is None else respell(value)
 
 
 def _json_text(value: Any, depth: int) -> str:

@@ -383,3 +383,78 @@
   mapping:
     key: [id]
   expect: {status: fail_field, missing_in_target: 0, missing_in_source: 0, changed_rows: 1}
+
+- id: mariadb-query-keeps-json-and-uuid
+  why: "A query's JSON and UUID columns are typed, and its plain text is not."
+  source: {engine: mysql, sql: ["create table b (id int, j json, u uuid, s longtext)", "insert into b values (1, '{\"a\": 1, \"b\": 2}', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]'), (2, '[1]', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]'), (3, '[1]', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]'), (4, '[1]', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]')"]}
+  target: {engine: postgres, sql: ["create table t (id int, j text, u bytea, s text)", "insert into t values (1, '{\"b\":2,\"a\":1}', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a11', '[1]'), (2, '[2]', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a11', '[1]'), (3, '[1]', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a12', '[1]'), (4, '[1]', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a11', '[ 1]')"]}
+  source_settings: {table: null, query: 'select * from b'}
+  mapping: {key: [id]}
+  expect: {status: fail_field, changed_rows: 3, changed_cells: 3}
+
+- id: mariadb-view-keeps-json-and-uuid
+  why: "A view's JSON and UUID columns are typed, and its plain text is not."
+  source: {engine: mysql, sql: ["create table b (id int, j json, u uuid, s longtext)", "insert into b values (1, '{\"a\": 1, \"b\": 2}', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]'), (2, '[1]', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]'), (3, '[1]', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]'), (4, '[1]', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]')", "create view t as select * from b"]}
+  target: {engine: postgres, sql: ["create table t (id int, j text, u bytea, s text)", "insert into t values (1, '{\"b\":2,\"a\":1}', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a11', '[1]'), (2, '[2]', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a11', '[1]'), (3, '[1]', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a12', '[1]'), (4, '[1]', '\\xa0eebc999c0b4ef8bb6d6bb9bd380a11', '[ 1]')"]}
+  mapping: {key: [id]}
+  expect: {status: fail_field, changed_rows: 3, changed_cells: 3}
+
+- id: mariadb-query-against-typed-json-and-uuid
+  why: "Both sides are typed, one of them through a query."
+  source: {engine: mysql, sql: ["create table b (id uuid, j json, c char(36) character set latin1, w text character set utf16, i inet6)", "insert into b values ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{\"a\": 1.0, \"b\": 2}', 'A', '\u00e9', '::1')"]}
+  target: {engine: postgres, sql: ["create table t (id uuid, j jsonb, c text, w text, i text)", "insert into t values ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{\"b\":2,\"a\":1}', 'A', '\u00e9', '::1')"]}
+  source_settings: {table: null, query: 'select * from b'}
+  mapping: {key: [id]}
+  expect: {status: pass_clean}
+
+- id: array-elements-of-other-types-agree
+  why: "An array's numbers and timestamps compare as columns of those types do."
+  source: {engine: postgres, sql: ["create table t (id int, n numeric[], r real[], m timestamp[], b boolean[], d date[])", "insert into t values (1, '{0.1,0.1000000000000000055511151231257827021181583404541015625,NaN,NULL}', '{{0.1},{Infinity}}', '{2024-01-01 10:00:00.5,infinity}', '{t,f,NULL}', '{2024-01-01}')"]}
+  target: {engine: duckdb, sql: ["create table t (id int, n double[], r double[][], m timestamptz[], b int[], d timestamp[])", "insert into t values (1, [0.1, 0.1, 'nan'::double, null], [[0.10000000149011612::double], ['inf'::double]], ['2024-01-01 12:00:00.5+02', 'infinity'], [1, 0, null], ['2024-01-01 00:00:00'])"]}
+  mapping: {key: [id]}
+  expect: {status: pass_clean}
+
+- id: keyless-array-elements-of-other-types-agree
+  why: "Without a key too."
+  source: {engine: postgres, sql: ["create table t (id int, n numeric[], r real[], m timestamp[], b boolean[], d date[])", "insert into t values (1, '{0.1,0.1000000000000000055511151231257827021181583404541015625,NaN,NULL}', '{{0.1},{Infinity}}', '{2024-01-01 10:00:00.5,infinity}', '{t,f,NULL}', '{2024-01-01}')"]}
+  target: {engine: duckdb, sql: ["create table t (id int, n double[], r double[][], m timestamptz[], b int[], d timestamp[])", "insert into t values (1, [0.1, 0.1, 'nan'::double, null], [[0.10000000149011612::double], ['inf'::double]], ['2024-01-01 12:00:00.5+02', 'infinity'], [1, 0, null], ['2024-01-01 00:00:00'])"]}
+  mapping: {key: []}
+  expect: {status: pass_clean}
+
+- id: array-elements-of-other-types-differ
+  why: "A last digit, a microsecond, a 2 for true and a time of day each count."
+  source: {engine: postgres, sql: ["create table t (id int, n numeric[], r real[], m timestamp[], b boolean[], d date[])", "insert into t values (1, '{0.1,0.1000000000000000055511151231257827021181583404541015625,NaN,NULL}', '{{0.1},{Infinity}}', '{2024-01-01 10:00:00.5,infinity}', '{t,f,NULL}', '{2024-01-01}')"]}
+  target: {engine: duckdb, sql: ["create table t (id int, n double[], r double[][], m timestamptz[], b int[], d timestamp[])", "insert into t values (1, [0.1, 0.10000000000000002::double, 'nan'::double, null], [[0.1000000015::double], ['inf'::double]], ['2024-01-01 10:00:00.500001+00', 'infinity'], [2, 0, null], ['2024-01-01 00:00:01'])"]}
+  mapping: {key: [id]}
+  expect: {status: fail_field, changed_cells: 5}
+
+- id: array-elements-obey-the-side-timezone
+  why: "A naive element is in its side's zone, as a naive column is."
+  source: {engine: postgres, sql: ["create table t (id int, v timestamp[])", "insert into t values (1, '{2024-01-01 10:00}'), (2, '{2024-01-01 10:00}'), (3, '{2024-07-01 10:00}')"]}
+  target: {engine: duckdb, sql: ["create table t (id int, v timestamptz[])", "insert into t values (1, ['2024-01-01 09:00:00+00']), (2, ['2024-01-01 10:00:00+00']), (3, ['2024-07-01 08:00:00+00'])"]}
+  source_settings: {timezone: Europe/Berlin}
+  mapping: {key: [id]}
+  expect: {status: fail_field, changed_rows: 1}
+
+- id: precision-in-any-year
+  why: "Timestamps before year 1 and after 9999 are close, or not, as others are."
+  source: {engine: postgres, sql: ["create table t (id int, v timestamp)", "insert into t values (1, '12345-01-01 00:00:00.4'), (2, '0044-03-15 10:00:00.4 BC'), (3, '9999-12-31 23:59:59.9'), (4, '0001-12-31 23:59:59.9 BC'), (5, '12345-01-01 00:00:01'), (6, '0044-03-15 10:00:00.4 BC'), (7, '12345-01-01 00:00:00.4')"]}
+  target: {engine: duckdb, sql: ["create table t (id int, v timestamp)", "insert into t values (1, '12345-01-01'), (2, '0044-03-15 (BC) 10:00:00'), (3, '10000-01-01'), (4, '0001-01-01'), (5, '12345-01-01'), (6, '0044-03-15 10:00:00'), (7, '12745-01-01')"]}
+  mapping: {key: [id], columns: {v: {precision: s}}}
+  expect: {status: fail_field, changed_rows: 3}
+
+- id: mariadb-query-text-in-any-character-set-stays-text
+  why: "Looking for JSON and UUID columns trips over no collation, and takes no text for either."
+  source:
+    engine: mysql
+    sql:
+      - create table b (id int, a varchar(9) charset ascii, b text charset latin1, c text charset utf8mb3, d text collate utf8mb4_unicode_ci, e char(9) charset ucs2, f text charset utf32, g longtext collate utf8mb4_bin, h text charset swe7, j json, l char(1) charset swe7)
+      - insert into b values (1, '[1]', '[1]', '[1]', '[1]', '[1]', '[1]', '[1]', '1', '["[1]"]', 'a')
+  target:
+    engine: sqlite
+    sql:
+      - create table t (id int, a text, b text, c text, d text, e text, f text, g text, h text, i text, j text, k text, l text)
+      - insert into t values (1, '[ 1]', '[ 1]', '[ 1]', '[ 1]', '[ 1]', '[ 1]', '[ 1]', '1.0', '[ 1]', '[ 1]', null, 'a')
+  source_settings: {table: null, query: "select id, a, b, c, d, e, f, g, h, '[1]' collate utf8mb4_bin as i, json_unquote(json_extract(j, '$[0]')) as j, null as k, l from b"}
+  mapping: {key: [id]}
+  expect: {status: fail_field, changed_cells: 10}
