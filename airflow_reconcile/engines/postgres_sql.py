@@ -167,7 +167,9 @@ class PostgresSql(Dialect):
     def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         if len(columns) == 1:
             return super().row_in(columns, rows)
-        return f"({', '.join(columns)}) in (values {', '.join(['(' + ', '.join(row) + ')' for row in rows])})"
+        # Of VALUES, the planner knows how many there are, and it would rather read the whole index.
+        arrays = ", ".join(f"array[{', '.join(values)}]" for values in zip(*rows, strict=True))
+        return f"({', '.join(columns)}) in (select * from unnest({arrays}))"
 
     def native_hash(self, cells: Sequence[Cell]) -> str:
         """Each column goes through its own keyed 64-bit hash, and the combination through one more.

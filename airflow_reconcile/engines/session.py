@@ -28,6 +28,7 @@ APPLICATION_NAME = "airflow-reconcile"
 CONNECT_TIMEOUT = 20
 MAX_CELL_BYTES = 128 * 2**20
 BATCH_BYTES = 2 * 2**20
+_MOST_ROWS = 5_000  # in one fetch, since the next rows may be far longer than the last
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`((?:[^`]|``)+)`(?=\.|$)|\[([^]]+)\](?=\.|$)|([^.]+)')
 
 
@@ -194,7 +195,7 @@ class Session:
                 self.raise_if_cancelled()
                 sample = chunk[:: max(1, len(chunk) // 16)]
                 weight = sum(len(v) + 16 if isinstance(v, str | bytes) else 16 for row in sample for v in row)
-                size = max(1, min(size * 64, 50_000, BATCH_BYTES * len(sample) // weight))
+                size = max(1, min(size * 64, _MOST_ROWS, BATCH_BYTES * len(sample) // weight))
 
     def fetch(self, sql: str, types: Sequence[str], into: str | None = None) -> str:
         """Copies a result to a workspace table with columns r0, r1, ..."""

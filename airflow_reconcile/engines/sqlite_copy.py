@@ -26,20 +26,23 @@ _NULL, _NEXT = "\x1e", "\x1f"  # a stray `_NEXT` makes one value too many, which
 class _Packing:
     """One column of one range."""
 
-    def __init__(self, name: str, classes: frozenset[str], function: str) -> None:
+    def __init__(self, name: str, classes: frozenset[str], function: str, rows: int) -> None:
         self.function, self.kept = function, list[Any]()
         self.has_text, self.keeps = "text" in classes, not (classes <= {"integer"} or classes == {"text"})
         value = f"+{name} collate binary"  # in SQLite's order, numbers come before '', and text before x''
         is_text = f"{value} >= '' and {value} < x''"
         joinable = f"{is_text} and {value} <> '{_NULL}'" if self.has_text else f"{value} < ''"
         # Printing would round a real, so it is passed to a function, as is a blob. Text would lose all after a NUL.
+        # A blob far larger than those before it is not, so that the range is a misfit and takes little memory.
+        too_large = f"{value} >= x'' and length({name}) > {4 * _RANGE_BYTES // rows}"
+        kept = f"case when {too_large} then null else {function}({name}) end"
         if not self.keeps:
             each = f"case when {joinable} then {name} when {name} is null then '{_NULL}' else '{_NEXT}' end"
         elif self.has_text:
-            others = f"when {is_text} then '{_NEXT}' else ifnull({function}({name}), '{_NULL}')"
+            others = f"when {is_text} then '{_NEXT}' else ifnull({kept}, '{_NULL}')"
             each = f"case when {joinable} then ifnull({function}(null), {name}) {others} end"
         else:
-            each = f"case when {is_text} then null else {function}({name}) end"
+            each = f"case when {is_text} then null else {kept} end"
         self.sql = f"group_concat({each}, '{_NEXT}')"
 
     def unpack(self, joined: bytes | None, rows: int) -> Members | None:
@@ -117,7 +120,7 @@ class TableCopy:
         tail = f"{self.tail} where _rowid_ >= {start}"
         [(next_start,)] = self._rows(connection, f"select (select _rowid_{tail} order by 1 limit 1 offset {size})")
         tail += "" if next_start is None else f" and _rowid_ < {next_start}"
-        packings = [_Packing(name, self.classes[place], f"keep{place}") for place, name in enumerate(self.names)]
+        packings = [_Packing(name, self.classes[place], f"keep{place}", size) for place, name in enumerate(self.names)]
         for packing in packings:
             connection.create_function(packing.function, 1, packing.kept.append)
         limit = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * _RANGE_BYTES)

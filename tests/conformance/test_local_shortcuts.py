@@ -176,6 +176,20 @@ def test_sqlite_tables_with_awkward_row_ids_long_rows_or_bad_text(new_database, 
         find(database, database.side("shadowed"))
 
 
+@pytest.mark.parametrize("usual", ["x'01'", "'text'"])
+def test_a_blob_far_larger_than_its_neighbours_is_read_apart(new_database, monkeypatch, usual):
+    monkeypatch.setattr(sqlite_copy, "_RANGE_BYTES", 5000)
+    kept, unpack = [], sqlite_copy._Packing.unpack
+    monkeypatch.setattr(sqlite_copy._Packing, "unpack", lambda *given: kept.extend(given[0].kept) or unpack(*given))
+    rows = ", ".join(f"({key}, {usual if key % 2 else 'zeroblob(1)'})" for key in range(300))
+    pair = [new_database("sqlite") for _ in range(2)]
+    for database, size in zip(pair, (8000, 8001), strict=True):
+        database.run("create table t (id integer primary key, v)", f"insert into t values {rows}")
+        database.run(f"update t set v = zeroblob({size}) where id = 200")
+    assert list(find(*pair).by_key) == [("200",)]
+    assert max(len(value or "") for value in kept) == 1
+
+
 def compared(source, target, **settings):
     """The differences and the counts, or the refusal; and whether shared lines were set aside."""
     try:

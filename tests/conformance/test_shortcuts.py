@@ -143,17 +143,16 @@ def test_a_batch_of_keys_does_not_cost_postgres_a_scan(new_database):
     database = new_database("postgres")
     database.run(
         "create table t (a int, b text, v int, primary key (a, b))",
-        "insert into t select n / 4, n % 4, 0 from generate_series(1, 2000) n",
+        "insert into t select n / 4, n % 4, 0 from generate_series(1, 40000) n",
         "analyze t",
     )
     with Comparison(mapping_of(database, database)) as comparison:
         sides = comparison.on_sides(lambda sides: sides)
-        asked = by_keys.stage_keys(sides, (json.dumps([str(number), "1"]) for number in range(400)))
+        asked = by_keys.stage_keys(sides, (json.dumps([str(number), "1"]) for number in range(0, 8000, 4)))
         [predicate] = lookup.predicates_for(sides.source, asked).predicates
-        assert sides.source.scan().where(predicate).count() == 400
+        assert sides.source.scan().where(predicate).count() == 2000
         plan = str(sides.source.session.rows(f"explain select v from t where {predicate}"))
-    assert "t_pkey" in plan
-    assert "Seq Scan" not in plan
+    assert "Index Cond: ((a = " in plan
 
 
 def test_a_sparse_key_is_spread_over_the_buckets(empty_pair):
