@@ -64,9 +64,8 @@ def _list(diff: Diff, keys: Keys, starts: range) -> int:
         workspace.drop(some.table, *(scan.relation for scan in joined.scans))
         return joined.table
 
-    with closing(
-        in_order([partial(join_part, start) for start in starts], sides.mapping.parallelism, sides.stop)
-    ) as tables:
+    parts = [partial(join_part, start) for start in starts]
+    with closing(in_order(parts, sides.mapping.parallelism, sides.stop)) as tables:
         for start, table in zip(starts, tables, strict=True):
             if not diff.add(table):
                 workspace.drop(table)
@@ -114,9 +113,8 @@ def imbalance_of(sides: Sides, rows: Differences) -> int | None:
     def total(side: Side) -> int:
         size = lookup.batch_size(side)
         batches = (keys[start : start + size] for start in range(0, len(keys), size))
-        predicates = lookup.integer_predicates(
-            side, ((",".join(each)[2:-2].replace('"],["', ","), len(each)) for each in batches)
-        )
+        unwrapped = ((",".join(each)[2:-2].replace('"],["', ","), len(each)) for each in batches)  # ["1"],["2"] to 1,2
+        predicates = lookup.integer_predicates(side, unwrapped)
         if predicates is None:
             lookups = lookup.predicates_for(side, stage_keys(sides, keys))
             assert lookups is not None

@@ -24,11 +24,8 @@ def count_off(diff: Diff, keys: Keys, first: int) -> Keys:
     sides, workspace = diff.sides, diff.sides.workspace
     names = [f"r{place}" for place in range(len(sides.layout.keys))]
     listed, known = ", ".join(names), diff.known()
-    is_known = (
-        f"{lookup.key_json(names)} in (select r0 from {known})"
-        if workspace.value(f"select count(*) from {known}")
-        else "false"
-    )
+    any_known = workspace.value(f"select count(*) from {known}")
+    is_known = f"{lookup.key_json(names)} in (select r0 from {known})" if any_known else "false"
     left = workspace.keep(f"select {listed} from {keys.table} where n >= {first} and {is_known}")
     differing = set(diff.column_counts)
     size = min(KEYS_PER_COUNT, _CELLS_PER_COUNT // (len(names) + len(differing) + 1))
@@ -41,9 +38,8 @@ def count_off(diff: Diff, keys: Keys, first: int) -> Keys:
         return table
 
     starts = range(first, keys.count, size)
-    with closing(
-        in_order([partial(count_part, start) for start in starts], sides.mapping.parallelism, sides.stop)
-    ) as tables:
+    parts = [partial(count_part, start) for start in starts]
+    with closing(in_order(parts, sides.mapping.parallelism, sides.stop)) as tables:
         for start, table in zip(starts, tables, strict=True):
             diff.count(f"(from {table} where kind is not null)")
             workspace.drop(table)

@@ -136,7 +136,7 @@ def test_a_table_in_its_first_copy_is_behind(subscription):
     run = Waiter(subscription.source.side("u"), subscription.target.side("u"), readiness=readiness)
     subscription.target.run("alter table u add constraint blocks check (id <> 1)")
     subscription.target.run(f"alter subscription {subscription.name} refresh publication")
-    assert "first copy" in run.look().message
+    wait_until(lambda: "first copy" in run.look(after=1).message)  # the apply worker may not have started yet
     subscription.target.run("alter table u drop constraint blocks")
     wait_until(lambda: run.look(after=1).ready)
     assert subscription.target.run("select id from u") == [(1,)]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from airflow_reconcile.lifecycle.phases.overdue import overdue_keys
 from airflow_reconcile.lifecycle.work import Work, earlier
 from airflow_reconcile.model.cards import DiffCard, RecheckCard
 from airflow_reconcile.model.errors import Family, Refusal
@@ -26,7 +26,7 @@ from airflow_reconcile.model.suspects import (
 )
 from airflow_reconcile.model.windows import MOVING_MODES, mode_asked, still_open
 from airflow_reconcile.readiness.positions import note_position
-from airflow_reconcile.store import awaited, issues, mappings, runs, suspects
+from airflow_reconcile.store import issues, mappings, runs, suspects
 
 if TYPE_CHECKING:
     from airflow_reconcile.comparison.findings import Diff
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 CHUNK_KEYS = 8_000
 _CHUNKS_PER_SCAN = 4  # where each chunk's recheck scans a table, larger ones are worth their memory
 _PROOF_ONLY_SUSPECTS = 100  # enough that one is likely to survive its recheck
-_AWAITED_KEYS = 50_000
 
 
 def find_differences(work: Work) -> None:
@@ -53,7 +52,7 @@ def collect(work: Work, proof: Proof, so_far: RecheckCard) -> None:
         issues.reopen_expired(db, work.run, work.ctx.clock())
     standing = Standing(_known_issues(work))
     found, batches, too_new = _diff(work, proof, first_pass=so_far.passes == 1)
-    overdue = _overdue(work, too_new) if earlier(work.cards.plan).guard else set()
+    overdue = overdue_keys(work, too_new) if earlier(work.cards.plan).guard else set()
     chunks = chain(_in_window(work, batches, standing), _left_over(work, standing, found))
     listed, fates = Tally(), Counter[tuple[str, bool]]()
     for number, chunk in enumerate(_with_overdue(work, chunks, overdue)):
@@ -95,24 +94,6 @@ def _diff(work: Work, proof: Proof, first_pass: bool) -> tuple[DiffCard, Iterato
     known = (key for key, _ in _known_issues(work))  # so that none counts both as an issue and as unlisted
     diff = work.comparison.diff(earlier(work.cards.plan), proof, limit, known)
     return DiffCard.model_validate(diff, from_attributes=True), batches_of(work, diff), diff.too_new_keys()
-
-
-def _overdue(work: Work, too_new: Iterable[str]) -> set[str]:
-    """A lost row that keeps changing is past the end of every window. It shows by being absent run after run."""
-    with work.ctx.store.read() as db:
-        before = awaited.read(db, work.run)
-    since, newcomers = dict[str, float](), list[str]()
-    for key in too_new:
-        if key in before:
-            since[key] = before[key]
-        elif len(newcomers) < _AWAITED_KEYS:
-            newcomers.append(key)
-    since |= dict.fromkeys(newcomers[: _AWAITED_KEYS - len(since)], work.ctx.clock().timestamp())
-    if since != before:
-        with work.write() as db:
-            awaited.save(db, work.run, since)
-    due = (earlier(work.cards.window).planned_at - (work.mapping.readiness.max_lag or timedelta(0))).timestamp()
-    return {key for key, first_missed in since.items() if first_missed < due}
 
 
 def _with_overdue(work: Work, chunks: Iterable[Chunk], overdue: set[str]) -> Iterator[Chunk]:
