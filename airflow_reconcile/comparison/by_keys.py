@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from airflow_reconcile.comparison import checks, counting, join, lookup
@@ -49,9 +49,9 @@ def fill(diff: Diff, keys: Keys, table_rows: int | None) -> None:
 def _numbered(sides: Sides, keys: Keys) -> Keys:
     if keys.numbered:
         return keys
-    order = key_order("r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
-    table = sides.workspace.keep(f"select *, row_number() over ({order}) - 1 as n from {keys.table}")
-    return Keys(table, keys.count, numbered=True)
+    order = key_order(sides, "r0", lookup.key_json([f"r{place}" for place in range(len(sides.layout.keys))]))
+    table = sides.workspace.keep(f"from {keys.table} {order}")  # `row_number` would need twice the time and memory
+    return replace(keys, table=f"(select *, rowid as n from {table})", numbered=True)
 
 
 def _list(diff: Diff, keys: Keys, starts: range) -> int:

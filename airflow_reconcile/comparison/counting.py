@@ -23,17 +23,25 @@ def count_off(diff: Diff, keys: Keys, first: int) -> Keys:
     assert diff.known
     sides, workspace = diff.sides, diff.sides.workspace
     names = [f"r{place}" for place in range(len(sides.layout.keys))]
-    listed, known = ", ".join(names), diff.known()
-    any_known = workspace.value(f"select count(*) from {known}")
-    is_known = f"{lookup.key_json(names)} in (select r0 from {known})" if any_known else "false"
+    listed = ", ".join(names)
+
+    def is_among(table: str | None) -> str:
+        filled = table and workspace.value(f"select count(*) from {table}")
+        return f"{lookup.key_json(names)} in (select r0 from {table})" if filled else "false"
+
+    is_known = is_among(diff.known())
     left = workspace.keep(f"select {listed} from {keys.table} where n >= {first} and {is_known}")
+    is_lone = f"lone <> 0 and not {is_among(diff.too_new)}" if keys.sided else "false"
+    if keys.sided:
+        diff.count(_missing(sides, f"{keys.table} where n >= {first} and not {is_known} and {is_lone}"))
     differing = set(diff.column_counts)
     size = min(KEYS_PER_COUNT, _CELLS_PER_COUNT // (len(names) + len(differing) + 1))
 
-    def count_part(start: int) -> str:
-        some = keys.part(workspace, start, size, f"not {is_known}")
-        table = (None if differing else _one_sided(sides, some)) or _by_columns(sides, some, differing)
-        workspace.rows(f"insert into {left} select {listed} from {table} where kind is null")
+    def count_part(start: int) -> str | None:
+        some = keys.part(workspace, start, size, f"not {is_known} and not ({is_lone})")
+        table = _by_columns(sides, some, differing) if some.count else None
+        if table:
+            workspace.rows(f"insert into {left} select {listed} from {table} where kind is null")
         workspace.drop(some.table)
         return table
 
@@ -41,27 +49,18 @@ def count_off(diff: Diff, keys: Keys, first: int) -> Keys:
     parts = [partial(count_part, start) for start in starts]
     with closing(in_order(parts, sides.mapping.parallelism, sides.stop)) as tables:
         for start, table in zip(starts, tables, strict=True):
-            diff.count(f"(from {table} where kind is not null)")
-            workspace.drop(table)
+            if table:
+                diff.count(f"(from {table} where kind is not null)")
+                workspace.drop(table)
             sides.progress("Comparing rows", min(start + size, keys.count), keys.count)
     return Keys.held_in(workspace, left)
 
 
-def _one_sided(sides: Sides, keys: Keys) -> str | None:
-    """Where one side has none of the keys, as after a load that stopped, the other need only count its own."""
-
-    def count(side: Side) -> int | None:
-        lookups = lookup.predicates_for(side, keys)
-        return None if lookups is None else sum(side.scan().where(each).count() for each in lookups.predicates)
-
-    kinds: dict[tuple[int | None, int | None], Mismatch] = {
-        (keys.count, 0): Mismatch.MISSING_IN_TARGET,
-        (0, keys.count): Mismatch.MISSING_IN_SOURCE,
-    }
-    if (kind := kinds.get(sides.each(count))) is None:
-        return None
+def _missing(sides: Sides, lone_keys: str) -> str:
+    """A key that only one side listed, as after a load that stopped, needs no second look to be counted."""
+    kind = f"case when lone > 0 then '{Mismatch.MISSING_IN_TARGET}' else '{Mismatch.MISSING_IN_SOURCE}' end"
     flags = ", ".join(f"false as differs{place}" for place in range(len(sides.layout.pairs)))
-    return sides.workspace.keep(f"select *, '{kind}' as kind, 1 as copies, {flags} from {keys.table}")
+    return f"(select {kind} as kind, 1 as copies, {flags} from {lone_keys})"
 
 
 def _by_columns(sides: Sides, keys: Keys, differing: Collection[str]) -> str:

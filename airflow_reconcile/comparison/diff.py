@@ -1,6 +1,7 @@
 """Finds the differences that a proof points to."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from airflow_reconcile.comparison import buckets, by_keys, join, suspects
 from airflow_reconcile.comparison.findings import Diff, Known
@@ -38,13 +39,9 @@ def after_proof(
             for guard, each in wanted.items()
             if each
         ]
-        keys = (
-            found[0]
-            if len(found) == 1
-            else Keys.selected(
-                sides.workspace, " union ".join(f"select columns('^r') from {each.table}" for each in found)
-            )
-        )
+        keys = Keys.united(sides.workspace, found)
+        if not (complete and (plan.window is None or plan.guard)):  # the other side may have a key that it did not list
+            keys = replace(keys, sided=False)
         diff = Diff(sides, rows, complete, known)
         diff.too_new = found[-1].too_new
         by_keys.fill(diff, keys, max(rows) if plan.window is None else None)

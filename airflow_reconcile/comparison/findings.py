@@ -15,8 +15,8 @@ _FIELDS = "key, kind, source_digest, target_digest, source_watermark, target_wat
 _PLAIN = f"{_FIELDS}, columns, null, copies, imbalance"
 
 
-def key_order(first: str, whole: str) -> str:
-    return f"order by try_cast({first} as double) nulls last, {whole}"
+def key_order(sides: Sides, first: str, whole: str) -> str:
+    return f"order by try_cast({first} as double), {first}" + f", {whole}" * (len(sides.layout.keys) > 1)
 
 
 class Diff:
@@ -75,7 +75,7 @@ class Diff:
         cells = self.count(joined)
         if self.keys == first:
             return False
-        number = f"{first} + row_number() over ({key_order('key ->> 0', 'key')}) as n"
+        number = f"{first} + row_number() over ({key_order(self.sides, 'key ->> 0', 'key')}) as n"
         select = f"select {number}, {_FIELDS}, {self._names(cells)} as columns, copies, imbalance from {joined}"
         if self.table is None:
             self.table = workspace.keep(select)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import compress
+from operator import not_
 from typing import Any, NamedTuple, Self
 
 from airflow_reconcile.comparison.scan import Scan
@@ -26,6 +28,7 @@ class Keys:
     count: int
     rows: tuple[Scan, Scan] | None = None  # of the source and the target, if a few that include these are at hand
     numbered: bool = False  # it also has `n`, which counts up in key order
+    sided: bool = False  # it also has `lone`: 1 if the key is in the source alone, -1 if in the target alone, else 0
     too_new: str | None = None  # a table of other keys, as JSON, that the target lacks and that lie past the window
 
     @classmethod
@@ -40,9 +43,18 @@ class Keys:
     def of_guard(cls, workspace: Workspace, relation: str, width: int) -> Self:
         """The column after the keys is 1 for a source row that is newer than the window."""
         names = [f"r{place}" for place in range(width)]
-        due = cls.selected(workspace, f"select distinct {', '.join(names)} from {relation} where r{width} = 0")
+        due = cls.selected(workspace, f"select distinct * exclude (r{width}) from {relation} where r{width} = 0")
         newer = cls.selected(workspace, f"select {key_json(names)} as r0 from {relation} where r{width} = 1")
         return replace(due, too_new=newer.table) if newer.count else due
+
+    @classmethod
+    def united(cls, workspace: Workspace, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        sided = all(part.sided for part in parts)
+        listed = " union all ".join(f"select columns('^r'){', lone' * sided} from {part.table}" for part in parts)
+        select = f"select columns('^r'){', sign(sum(lone)) as lone' * sided} from ({listed}) group by all"
+        return replace(cls.selected(workspace, select), sided=sided)
 
     def part(self, workspace: Workspace, start: int, size: int, condition: str = "true") -> Self:
         select = f"from {self.table} where n >= {start} and n < {start + size} and {condition}"
@@ -112,25 +124,22 @@ def predicates_for(side: Side, keys: Keys) -> Lookups | None:
         return None
     if (listed := _integer_lookups(side, keys)) is not None:
         return Lookups(listed, exact=True)
-    loose = len(cells) > 1 or cells[0].kind is Kind.TEXT  # constants alone may also find a neighbour's row
+    kinds = {cell.kind for cell in cells}
+    loose = Kind.TEXT in kinds or (len(cells) > 1 and not dialect.pairs_keys)  # constants may find a neighbour's row
 
     def by_hash(digests: Sequence[str]) -> str:
         return f"{dialect.hash(dialect.encode(cells))} in ({', '.join(digests)})"
 
-    predicates, unspelled = [], []
-    for chunk in _chunks(side, keys):
-        *texts, digests = zip(*chunk, strict=True)
-        literals = [
-            [None if text is None else dialect.key_literal(cell, text) for text in column]
-            for cell, column in zip(side.stored_keys, texts, strict=True)
-        ]
-        rows = dict(zip(digests, zip(*literals, strict=True), strict=True))
-        spelled = {digest: row for digest, row in rows.items() if None not in row}
-        unspelled += [digest for digest in rows if digest not in spelled]
-        if spelled:
-            indexed = dialect.row_in([cell.sql for cell in cells], list(spelled.values()))
-            indexed = _by_index(side, indexed)
-            predicates.append(f"{indexed} and {by_hash(list(spelled))}" if loose and side.encodes else indexed)
+    predicates, unspelled = [], list[str]()
+    for *texts, digests in _batches(side, keys):
+        literals: list[list[Any]] = list(map(dialect.key_literals, side.stored_keys, texts))
+        if any(None in column for column in literals):
+            is_spelled = [None not in row for row in zip(*literals, strict=True)]
+            unspelled += compress(digests, map(not_, is_spelled))
+            *literals, digests = (list(compress(column, is_spelled)) for column in (*literals, digests))
+        if digests:
+            indexed = _by_index(side, dialect.row_in([cell.sql for cell in cells], literals))
+            predicates.append(f"{indexed} and {by_hash(digests)}" if loose and side.encodes else indexed)
     if not side.encodes:
         return None if unspelled or (loose and len(predicates) > 1) else Lookups(predicates)
     # A NULL, an infinity or a converted key is found by its hash alone, which costs a scan.
@@ -182,9 +191,11 @@ def batch_size(side: Side) -> int:
     return min(most, _INDEXED_BATCH) if side.has_key_index else most
 
 
-def _chunks(side: Side, keys: Keys) -> Iterator[list[tuple[Any, ...]]]:
+def _batches(side: Side, keys: Keys) -> Iterator[list[Sequence[Any]]]:
+    """The texts of each column of the key, and then the keys' hashes."""
     names = _names(side)
     digest = side.local.hash(_encoded(side, names))
-    order = "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
+    order = "n" if keys.numbered else "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
     select = f"select {', '.join(names)}, cast({digest} as varchar) from {keys.table} order by {order}"
-    return side.workspace.chunks(select, batch_size(side))
+    for chunk in side.workspace.chunks(select, batch_size(side)):
+        yield list(zip(*chunk, strict=True))

@@ -102,7 +102,7 @@ def _failed_by_sample(sides: Sides, plan: Plan, scan_for: Callable[[Side], Scan]
     So a sample can fail a proof, and every bucket then counts as mismatched. It can never pass one.
     """
     own = buckets.of_partition(plan.buckets, index, plan.partitions - plan.guard)
-    if len(own) < SAMPLED_FROM or (plan.window and plan.window.start) or not sides.lists_ranges(plan.buckets):
+    if len(own) < SAMPLED_FROM or (plan.window and plan.window.start) or not sides.index_ranges(plan.buckets):
         return None
     scans, sample = sides.each(scan_for), Random(index).sample(own, min(_SAMPLE, len(own)))
     parts = [scan.where(*buckets.selecting(scan, plan.buckets, sample, by_index=True)) for scan in scans]

@@ -54,6 +54,13 @@ class Sides:
         cheap = all(side.reads_ranges and side.session.dialect.packs for side in among or (self.source, self.target))
         return fits and cheap and buckets.are_dense(chosen)
 
+    def index_ranges(self, chosen: Buckets) -> bool:
+        """Whether every row is in a small range of keys, which both sides can reach by an index."""
+        return buckets.are_dense(chosen) and all(
+            side.in_place and side.is_indexed(side.keys[0]) and not side.keys[0].column.nullable
+            for side in (self.source, self.target)
+        )
+
     def find_keys_cheaply(self) -> bool:
         return all(self.each(lambda side: side.finds_keys_cheaply))
 

@@ -65,12 +65,15 @@ def _at_once(sides: Sides, plan: Plan, wanted: Wanted, guard: bool, use_index: b
 
     listings = sides.each(listing)
     names = ", ".join([f"r{index}" for index in range(width)] + [f"r{width + 1} as r{width}"] * guard)
-    unmatched = (f"select {names} from {a} a anti join {b} b using (r{width})" for a, b in (listings, listings[::-1]))
-    found = Keys.selected(workspace, " union ".join(unmatched))
+    unmatched = " union all ".join(
+        f"select {names}, {lone} as lone from {a} a anti join {b} b using (r{width})"
+        for lone, (a, b) in ((1, listings), (-1, listings[::-1]))
+    )
+    found = Keys.selected(workspace, f"select columns('^r'), sign(sum(lone)) as lone from ({unmatched}) group by all")
     if guard:
         found = Keys.of_guard(workspace, found.table, width)
     workspace.drop(*listings)
-    return found
+    return replace(found, sided=True)
 
 
 def _in_rounds(sides: Sides, plan: Plan, wanted: Wanted) -> Keys:
@@ -78,26 +81,30 @@ def _in_rounds(sides: Sides, plan: Plan, wanted: Wanted) -> Keys:
     import numpy as np
     import pyarrow as pa
 
-    def search(group: Wanted) -> Listing:
+    def search(group: Wanted) -> tuple[Listing, Listing]:
+        """The suspects in order, and for each its `lone`."""
         ours, theirs = sides.each(partial(_packed_listing, plan, group))
-        if not (len(ours) and len(theirs)):
-            return np.sort(np.append(ours[:, 0], theirs[:, 0]))
         if np.array_equal(ours[:, 0], theirs[:, 0]):
-            return np.sort(np.extract(ours[:, 1] != theirs[:, 1], ours[:, 0]))
+            keys = np.sort(np.extract(ours[:, 1] != theirs[:, 1], ours[:, 0]))
+            return keys, np.zeros_like(keys)
         pairs = np.concatenate([ours, theirs])
-        pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
+        order = np.argsort(pairs[:, 0], kind="stable")
+        pairs, lone = pairs[order], np.where(order < len(ours), 1, -1)
         twins = (pairs[1:] == pairs[:-1]).all(axis=1)
-        return np.unique(pairs[~(np.append(twins, False) | np.append(False, twins)), 0])
+        unmatched = ~(np.append(twins, False) | np.append(False, twins))
+        keys, firsts = np.unique(pairs[unmatched, 0], return_index=True)
+        return keys, np.add.reduceat(lone[unmatched], firsts)
 
     ordered, step = sorted(wanted, key=lambda bucket: bucket or 0), _KEYS_PER_ROUND // (plan.buckets.width or 1)
     searches = [partial(search, ordered[start : start + step]) for start in range(0, len(ordered), step)]
-    found, count = sides.workspace.keep("select ''::varchar as r0, 0::bigint as n limit 0"), 0
+    found, count = sides.workspace.keep("select ''::varchar as r0, 0::bigint as n, 0::tinyint as lone limit 0"), 0
     with closing(in_order(searches, sides.mapping.parallelism, sides.stop)) as results:
-        for done, keys in enumerate(results, start=1):
-            sides.workspace.append(found, pa.record_batch({"r0": keys, "n": np.arange(count, count + len(keys))}))
+        for done, (keys, lone) in enumerate(results, start=1):
+            numbers = np.arange(count, count + len(keys))
+            sides.workspace.append(found, pa.record_batch({"r0": keys, "n": numbers, "lone": lone}))
             count += len(keys)
             sides.progress("Finding rows", done, len(searches))
-    return Keys(found, count, numbered=True)
+    return Keys(found, count, numbered=True, sided=True)
 
 
 def _packed_listing(plan: Plan, wanted: Wanted, side: Side) -> Listing:

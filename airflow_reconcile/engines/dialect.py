@@ -20,7 +20,13 @@ SAFE_TEXT = re.compile(r"[^\\'\x00-\x1f]*")  # needs no escaping between quotes
 
 _INTEGER = re.compile(r"-?\d{1,38}", re.ASCII)
 _DECIMAL = re.compile(r"-?\d{1,35}(\.\d{1,30})?", re.ASCII)
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Keys that every engine quotes alike, a line each, and one of them.
+_PLAIN_KEYS = {
+    Kind.INTEGER: (re.compile(r"(?:-?\d{1,17}\n)++", re.ASCII), "1234567"),
+    Kind.UUID: (re.compile(rf"(?:{_UUID.pattern}\n)++"), "01234567-89ab-cdef-0123-456789abcdef"),
+    Kind.TEXT: (re.compile(r"(?:[\w .,:/@#+=-]{1,64}\n)++", re.ASCII), "plain-key"),
+}
 _EXACT_BELOW = {Kind.FLOAT32: 2**24, Kind.FLOAT64: 2**53}  # where shortest digits stop being an integer's own
 
 
@@ -93,6 +99,7 @@ class Dialect:
     hashes: ClassVar[bool] = False  # it implements `text`, `float_digits` and `hash`, so it can prove in place
     packs: ClassVar[bool] = False  # it implements `packed`, `chained`, `sha256` and `first_bytes`
     scans_on_one_core: ClassVar[bool] = False
+    pairs_keys: ClassVar[bool] = False  # see `row_in`
     filters: ClassVar[bool] = True  # it understands our predicates on keys and watermarks
     grammar: ClassVar[str | None] = None  # sqlglot's name for it
     quote_mark: ClassVar[str] = '"'
@@ -221,10 +228,13 @@ class Dialect:
     def moment_literal(self, text: str) -> str:
         return f"timestamp {self.literal(text)}"
 
-    def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        """True for these rows of constants, and maybe others. MariaDB's own row IN misses rows across charsets."""
-        constants = (", ".join(dict.fromkeys(values)) for values in zip(*rows, strict=True))
-        return " and ".join(f"{column} in ({listed})" for column, listed in zip(columns, constants, strict=True))
+    def row_in(self, columns: Sequence[str], constants: Sequence[Sequence[str]]) -> str:
+        """True for the rows that each column's constants make, and for their mixtures too unless it `pairs_keys`.
+
+        MariaDB's own row IN misses rows across charsets.
+        """
+        lists = (", ".join(dict.fromkeys(values)) for values in constants)
+        return " and ".join(f"{column} in ({listed})" for column, listed in zip(columns, lists, strict=True))
 
     def among_integers(self, column: str, listed: str) -> str:
         return f"{column} in ({listed})"
@@ -243,6 +253,15 @@ class Dialect:
         if kind in MOMENTS and text[:1].isdigit() and not text.startswith("0000") and (moment := read_moment(text)):
             return self.moment_literal(moment)
         return None
+
+    def key_literals(self, cell: Cell, texts: Sequence[str]) -> list[str | None]:
+        """`key_literal` of each, at a tenth of the cost if all are plain."""
+        if cell.kind in _PLAIN_KEYS and None not in texts:
+            (plain, sample), lines = _PLAIN_KEYS[cell.kind], "\n".join(texts) + "\n"
+            before, found, after = (self.key_literal(cell, sample) or "").partition(sample)
+            if found and lines.count("\n") == len(texts) and plain.fullmatch(lines):
+                return [f"{before}{text}{after}" for text in texts]
+        return [None if text is None else self.key_literal(cell, text) for text in texts]
 
     # The encoding, written once.
 

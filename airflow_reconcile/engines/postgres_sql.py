@@ -21,7 +21,7 @@ _TYPES = {
 
 
 class PostgresSql(Dialect):
-    hashes = packs = True
+    hashes = packs = pairs_keys = True
     grammar = "postgres"
     text_type = "text"
 
@@ -164,11 +164,11 @@ class PostgresSql(Dialect):
     def among_integers(self, column: str, listed: str) -> str:
         return f"{column} = any('{{{listed}}}'::bigint[])"  # one constant is parsed faster than thousands
 
-    def row_in(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    def row_in(self, columns: Sequence[str], constants: Sequence[Sequence[str]]) -> str:
         if len(columns) == 1:
-            return super().row_in(columns, rows)
+            return super().row_in(columns, constants)
         # Of VALUES, the planner knows how many there are, and it would rather read the whole index.
-        arrays = ", ".join(f"array[{', '.join(values)}]" for values in zip(*rows, strict=True))
+        arrays = ", ".join(f"array[{', '.join(values)}]" for values in constants)
         return f"({', '.join(columns)}) in (select * from unnest({arrays}))"
 
     def native_hash(self, cells: Sequence[Cell]) -> str:

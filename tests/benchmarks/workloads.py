@@ -67,9 +67,10 @@ WIDE = [
     *(Workload("postgres", "postgres", "few", shape) for shape in SHAPES if shape != "orders"),
     *(Workload("postgres", "postgres", "equal", shape) for shape in ("uuid", "text", "composite")),
     *(Workload("postgres", "mysql", "few", shape) for shape in ("uuid", "text", "composite", "wide", "documents")),
-    *(Workload("postgres", "postgres", "many", shape) for shape in ("uuid", "composite")),
+    *(Workload("postgres", "postgres", "many", shape) for shape in ("uuid", "composite", "keyless")),
+    Workload("postgres", "mysql", "many"),
     Workload("postgres", "postgres", "all"),
-    Workload("postgres", "postgres", "empty"),
+    *(Workload("postgres", "postgres", "empty", shape) for shape in ("orders", "uuid", "keyless")),
     *(Workload("postgres", engine, "few") for engine in ("duckdb", "sqlite", "csv")),
     Workload("csv", "csv", "few"),
 ]

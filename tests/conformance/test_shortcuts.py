@@ -66,6 +66,20 @@ def test_a_sample_fails_the_proof_of_a_table_that_mostly_differs(pair, partition
     assert [each.cells is not None for each in differences] == [True] * 45 + [False] * 158
 
 
+@pytest.mark.parametrize("nullable", [False, True])
+def test_a_sample_fails_the_proof_under_a_composite_key_unless_that_can_be_null(empty_pair, nullable):
+    rows = ", ".join(f"({number // 2}, {number % 2}, 0)" for number in range(1000)) + ", (null, 0, 0)" * nullable
+    for database in empty_pair:
+        database.run(
+            f"create table t (a int {'not null' * (not nullable)}, b int not null, v int, unique (a, b))",
+            f"insert into t values {rows}",
+        )
+    empty_pair[1].run("update t set v = 1 where b = 0")
+    found = find(*empty_pair, key=["a", "b"])
+    assert (found.proof.fingerprint("source") is None) != nullable
+    assert [json.loads(each.key)[0] for each in found.differences] == [*map(str, range(500)), *[None] * nullable]
+
+
 def test_a_sample_never_passes_a_proof(pair):
     pair[1].run("update t set v = 1 where id = 123")
     found = find(*pair)

@@ -1,0 +1,102 @@
+"""What is done for many keys at once gives the answer that each key would get alone."""
+
+import json
+from random import Random
+from uuid import UUID
+
+import pytest
+
+from airflow_reconcile.comparison import by_keys, counting
+from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.clickhouse_sql import ClickHouseSql
+from airflow_reconcile.engines.dialect import ENUM, Cell, Dialect
+from airflow_reconcile.engines.mysql_sql import MySqlSql
+from airflow_reconcile.engines.postgres_sql import PostgresSql
+from airflow_reconcile.engines.snowflake_sql import SnowflakeSql
+from airflow_reconcile.engines.trino_sql import TrinoSql
+from airflow_reconcile.model.results import Window
+from airflow_reconcile.model.schema import Column, Form, Kind
+from tests.support.comparing import mapping_of
+
+pytestmark = pytest.mark.slow
+KEYS = {"bigint": str, "varchar(12)": "k-{:04}".format, "uuid": lambda number: str(UUID(int=number))}
+
+
+@pytest.fixture(params=[(engine, key) for engine in ("postgres", "mysql") for key in KEYS], ids="-".join)
+def pair(request, new_database, monkeypatch):
+    """Two equal tables, in which `seen` numbers the keys."""
+    monkeypatch.setattr(by_keys, "KEYS_PER_JOIN", 30)
+    monkeypatch.setattr(counting, "KEYS_PER_COUNT", 100)
+    engine, key = request.param
+    rows = ", ".join(f"('{KEYS[key](number)}', 0, {number})" for number in range(400))
+    databases = [new_database("postgres"), new_database(engine)]
+    for database in databases:
+        database.run(f"create table t (id {key} primary key, v int, seen int)", f"insert into t values {rows}")
+    return databases
+
+
+def counted(pair, window=None, guard=False, **settings):
+    with Comparison(mapping_of(*pair, watermark="seen", **settings)) as comparison:
+        plan = comparison.plan(window, guard)
+        found = comparison.diff(plan, comparison.prove(plan), known=[])
+        return found.counts, found.column_counts
+
+
+@pytest.mark.parametrize(
+    ("window", "guard"),
+    [
+        (None, False),
+        (Window(start="20", end="500"), False),
+        (Window(start="20", end="500", include_null=True), True),
+        (Window(end="500", include_null=True), True),
+    ],
+)
+def test_a_key_outside_the_window_of_one_side_is_not_counted_as_missing(pair, window, guard):
+    source, target = pair
+    target.run("delete from t where seen < 200", "update t set v = 1 where seen between 200 and 209")
+    target.run("update t set seen = 5 where seen between 300 and 304")
+    source.run("delete from t where seen >= 390", "update t set seen = 900 where seen between 350 and 352")
+    counts, columns = counted(pair, window, guard, issue_limit=10)
+    assert (counts, columns) == counted(pair, window, guard)
+    assert (counts.missing_in_source, counts.changed_rows) == (10, 18)
+
+
+def test_missing_keys_past_the_limit_are_not_looked_up(pair, monkeypatch):
+    pair[0].run("delete from t where seen >= 390")
+    pair[1].run("delete from t where seen < 300")
+    monkeypatch.delattr(counting, "_by_columns")
+    counts, _ = counted(pair, issue_limit=10)
+    assert (counts.missing_in_target, counts.missing_in_source) == (300, 10)
+
+
+def test_keys_are_numbered_without_a_gap_across_row_groups(new_database):
+    database = new_database("postgres")
+    database.run("create table t (id text primary key)")
+    numbers = Random(0).sample(range(300_000), 300_000)
+    with Comparison(mapping_of(database, database)) as comparison:
+        sides = comparison.on_sides(lambda sides: sides)
+        keys = by_keys._numbered(sides, by_keys.stage_keys(sides, (json.dumps([str(each)]) for each in numbers)))
+        assert sides.workspace.value(f"select count_if(n::varchar = r0) from {keys.table}") == 300_000
+
+
+ODD = [None, "", "a\nb", "1\n2", "it's", "a\\", "é", "\0", "a ", "x" * 65, "9" * 18, "9" * 19, "-" + "9" * 18, "1.0"]
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    [Dialect(), PostgresSql(), PostgresSql("LATIN1"), MySqlSql(), TrinoSql(), ClickHouseSql(), SnowflakeSql()],
+)
+@pytest.mark.parametrize(
+    ("kind", "form", "plain"),
+    [
+        (Kind.INTEGER, Form.NUMBER, ["0", "-5", "9" * 17, "-" + "9" * 17]),
+        (Kind.UUID, Form.UUID, [str(UUID(int=0)), str(UUID(int=2**128 - 1))]),
+        (Kind.TEXT, Form.TEXT, ["plain-key", "A b/c@d.e", "x" * 64]),
+    ],
+)
+def test_a_batch_of_constants_is_spelled_as_each_would_be(dialect, kind, form, plain):
+    for facts in ({}, {"padded": True}, {"traits": frozenset({ENUM})}):
+        cell = Cell(Column("id", "any", kind, **facts), "id", form, kind)
+        for texts in (plain, *([*plain, odd] for odd in ODD)):
+            alone = [None if text is None else dialect.key_literal(cell, text) for text in texts]
+            assert dialect.key_literals(cell, texts) == alone
