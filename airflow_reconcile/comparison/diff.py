@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from airflow_reconcile.comparison import buckets, by_keys, join, suspects
+from airflow_reconcile.comparison import buckets, by_keys, multisets, suspects
 from airflow_reconcile.comparison.findings import Diff, Known
 from airflow_reconcile.comparison.lookup import Keys
 from airflow_reconcile.comparison.proof import prove_partition
@@ -61,10 +61,12 @@ def _fill_keyless(diff: Diff, plan: Plan, proof: Proof) -> None:
 
     def fill(proof: Proof) -> tuple[Scan, Scan]:
         scans = sides.each(lambda side: _whole_rows(side, plan, _mismatched(proof, False)))
-        diff.add(table := join.as_multisets(sides, scans))
-        diff.imbalance = sides.workspace.value(
-            f"select case when count(imbalance) = count(*) then sum(imbalance) % {FINGERPRINT_MODULUS} end from {table}"
-        )
+        for table in multisets.in_parts(sides, scans, lambda: diff.wants_cells):
+            if not diff.add(table):
+                sides.workspace.drop(table)
+        if diff.table:
+            total = f"case when count(imbalance) = count(*) then sum(imbalance) % {FINGERPRINT_MODULUS} end"
+            diff.imbalance = sides.workspace.value(f"select {total} from {diff.table}")
         return scans
 
     scans = fill(proof)

@@ -31,11 +31,11 @@ def by_key(sides: Sides, scans: tuple[Scan, Scan], with_cells: bool) -> str:
             referee.canonical(local, pair, role, f"{role}_w{place}") if pair.form is Form.JSON else f"{role}_w{place}"
             for place, pair in enumerate(layout.pairs)
         ]
-        return f"case when {role}_present then {_digest(sides, texts)} end as {role}_digest"
+        return f"case when {role}_present then {digest_of(sides, texts)} end as {role}_digest"
 
     kept = ", ".join(f"source{place}, target{place}, " * with_cells + f"differs{place}" for place in places)
     hashes = [f"case when {role}_present then {role}_hash else 0 end" for role in ROLES]
-    imbalance = _imbalance(" - ".join(hashes)) if all(scan.held_hash for scan in scans) else "null::bigint"
+    imbalance = as_imbalance(" - ".join(hashes)) if all(scan.held_hash for scan in scans) else "null::bigint"
     flags = ", ".join(["source_present is null", "target_present is null", *(f"differs{place}" for place in places)])
     select = (
         f"select key, {KIND} as kind, 1 as copies, {digest('source')}, {digest('target')}, source_watermark, "
@@ -62,62 +62,16 @@ def side_by_side(sides: Sides, scans: tuple[Scan, Scan]) -> str:
             f"t.v{place} as target{place}, t.w{place} as target_w{place}",
             f"case when s.present and t.present then {differs} else false end as differs{place}",
         ]
-    source, target = (_texts(sides, scan) for scan in scans)
+    source, target = (cell_texts(sides, scan) for scan in scans)
     same_key = " and ".join(f"s.w{place} is not distinct from t.w{place}" for place in keys)
     return f"select {', '.join(columns)} from {source} s full join {target} t on {same_key}"
 
 
-def as_multisets(sides: Sides, scans: tuple[Scan, Scan]) -> str:
-    places = range(len(sides.layout.pairs))
-    rows = sides.workspace.keep(" union all ".join(_signed_rows(sides, scan) for scan in _unmatched(sides, scans)))
-    surplus = f"select digest, sum(sign) as net, sum(sign * hash) as hashes from {rows} group by digest having net <> 0"
-    examples = (
-        f"select net, hashes, min(a.rowid) as example from {rows} a join ({surplus}) n "
-        "on a.digest = n.digest and a.sign = sign(net) group by a.digest, net, hashes"
-    )
-    columns = [
-        f"{key_json(['digest'])} as key",
-        f"case when net > 0 then '{Mismatch.MISSING_IN_TARGET}' else '{Mismatch.MISSING_IN_SOURCE}' end as kind",
-        "cast(abs(net) as bigint) as copies",
-        f"{_imbalance('hashes')} as imbalance",
-        *(f"false as differs{place}" for place in places),
-    ]
-    for role, has_more in zip(ROLES, ("net > 0", "net < 0"), strict=True):
-        columns += [f"case when {has_more} then {name} end as {role}_{name}" for name in ("digest", "watermark")]
-        columns += [f"case when {has_more} then v{place} end as {role}{place}" for place in places]
-    table = sides.workspace.keep(f"select {', '.join(columns)} from {rows} a join ({examples}) on a.rowid = example")
-    sides.workspace.drop(rows)
-    return table
-
-
-def _unmatched(sides: Sides, scans: tuple[Scan, Scan]) -> list[Scan]:
-    """Sets aside the rows whose hash is as frequent on both sides, which is far cheaper than their digests."""
-    signed = " union all ".join(f"select {scan.row_hash} as hash, {_sign(scan)} as sign{scan.tail}" for scan in scans)
-    uneven = sides.workspace.keep(f"select hash from ({signed}) group by hash having sum(sign) <> 0")
-    return [scan.where(f"{scan.row_hash} in (select hash from {uneven})") for scan in scans]
-
-
-def _sign(scan: Scan) -> int:
-    return 1 if scan.role == "source" else -1
-
-
-def _imbalance(difference: str) -> str:
+def as_imbalance(difference: str) -> str:
     return f"cast(({difference}) % {FINGERPRINT_MODULUS} as bigint)"
 
 
-def _signed_rows(sides: Sides, scan: Scan) -> str:
-    local, places = LocalSql(sides.workspace), range(len(sides.layout.pairs))
-    shown = ", ".join(["watermark", "hash", *(f"v{place}" for place in places)])
-    canonical = ", ".join(
-        f"{referee.canonical(local, pair, scan.role, f'w{place}')} as c{place}"
-        for place, pair in enumerate(sides.layout.pairs)
-    )
-    digest = _digest(sides, [f"c{place}" for place in places])
-    rows = f"select {canonical}, {shown} from {_texts(sides, scan)}"
-    return f"select {digest} as digest, {_sign(scan)} as sign, {shown} from ({rows})"
-
-
-def _texts(sides: Sides, scan: Scan) -> str:
+def cell_texts(sides: Sides, scan: Scan) -> str:
     """Each cell's text for judging (wN) and for showing (vN), and the kind of its value (kN)."""
     local = BriefSql(sides.workspace, getattr(sides, scan.role).session.respell)
     columns = [f"{local.wire(scan.watermark) if scan.watermark else 'null::varchar'} as watermark", "true as present"]
@@ -131,6 +85,6 @@ def _texts(sides: Sides, scan: Scan) -> str:
     return f"(select {', '.join(columns)}{scan.tail})"
 
 
-def _digest(sides: Sides, texts: Sequence[str]) -> str:
+def digest_of(sides: Sides, texts: Sequence[str]) -> str:
     free = (pair.source.free_text for pair in sides.layout.pairs)
     return f"left(md5({sides.source.local.encode_texts(list(zip(texts, free, strict=True)))}), 24)"

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from airflow_reconcile.comparison import buckets, pieces, sampling
+from airflow_reconcile.comparison import buckets, multisets, pieces, sampling
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.model.results import Differences
 from tests.support.comparing import find, listed, mapping_of
@@ -109,7 +109,9 @@ def test_a_recheck_by_hash_does_not_miss_a_respelled_key(new_database, change):
 
 
 @pytest.mark.parametrize("engine", ["postgres", "mysql", "duckdb"])
-def test_a_keyless_table_is_bucketed_by_its_first_varied_column(new_database, engine):
+@pytest.mark.parametrize("part_rows", [2, 100])
+def test_a_keyless_table_is_bucketed_by_its_first_varied_column(new_database, monkeypatch, engine, part_rows):
+    monkeypatch.setattr(multisets, "ROWS_PER_PART", part_rows)
     source, target = new_database("postgres"), new_database(engine)
     for database in (source, target):
         filled(database, "kind int, serial_no bigint, v int", lambda number: f"{number % 3}, {number * 7}, 0")

@@ -6,7 +6,7 @@ from uuid import UUID
 
 import pytest
 
-from airflow_reconcile.comparison import by_keys, counting
+from airflow_reconcile.comparison import by_keys, counting, multisets
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.clickhouse_sql import ClickHouseSql
 from airflow_reconcile.engines.dialect import ENUM, Cell, Dialect
@@ -16,7 +16,7 @@ from airflow_reconcile.engines.snowflake_sql import SnowflakeSql
 from airflow_reconcile.engines.trino_sql import TrinoSql
 from airflow_reconcile.model.results import Window
 from airflow_reconcile.model.schema import Column, Form, Kind
-from tests.support.comparing import mapping_of
+from tests.support.comparing import listed, mapping_of
 
 pytestmark = pytest.mark.slow
 KEYS = {"bigint": str, "varchar(12)": "k-{:04}".format, "uuid": lambda number: str(UUID(int=number))}
@@ -77,6 +77,27 @@ def test_keys_are_numbered_without_a_gap_across_row_groups(new_database):
         sides = comparison.on_sides(lambda sides: sides)
         keys = by_keys._numbered(sides, by_keys.stage_keys(sides, (json.dumps([str(each)]) for each in numbers)))
         assert sides.workspace.value(f"select count_if(n::varchar = r0) from {keys.table}") == 300_000
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql", "sqlite"])
+def test_keyless_rows_give_the_same_differences_in_parts(new_database, monkeypatch, engine):
+    source, target = new_database("postgres"), new_database(engine)
+    for database, numbers, spacing in ((source, [*range(300), 7, 7], ""), (target, [*range(200, 340), 250], " ")):
+        rows = ", ".join(f"({number}, '[1,{spacing * (number % 2)}2]')" for number in numbers)
+        database.run("create table t (v int, body json)", f"insert into t values {rows}")
+
+    def differences():
+        with Comparison(mapping_of(source, target, watermark="v", diff_limit=30)) as comparison:
+            plan = comparison.plan()
+            found = comparison.diff(plan, comparison.prove(plan))
+            assert (found.counts.missing_in_target, found.counts.missing_in_source) == (202, 41)
+            return listed(found)
+
+    whole = differences()
+    monkeypatch.setattr(multisets, "ROWS_PER_PART", 20)
+    in_parts = differences()
+    assert [each.cells is not None for each in in_parts] == [True] * 30 + [False] * 211
+    assert [each._replace(imbalance=None) for each in in_parts] == [each._replace(imbalance=None) for each in whole]
 
 
 ODD = [None, "", "a\nb", "1\n2", "it's", "a\\", "é", "\0", "a ", "x" * 65, "9" * 18, "9" * 19, "-" + "9" * 18, "1.0"]

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from airflow_reconcile.comparison import buckets, by_keys, counting, pieces, proof
+from airflow_reconcile.comparison import buckets, by_keys, counting, multisets, pieces, proof
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines import self_check
 from airflow_reconcile.model.results import Differences, Path
@@ -52,6 +52,7 @@ def small_buckets(monkeypatch):
     monkeypatch.setattr(proof, "SAMPLED_FROM", 2)
     monkeypatch.setattr(by_keys, "KEYS_PER_JOIN", 9)
     monkeypatch.setattr(counting, "KEYS_PER_COUNT", 14)
+    monkeypatch.setattr(multisets, "ROWS_PER_PART", 5)
     monkeypatch.setattr(pieces, "WORTH_SPLITTING", 100)
 
 

@@ -167,7 +167,8 @@ def read_again(comparison: Comparison, keys: Sequence[str]) -> dict[str, Differe
 
 
 def _chunk_size(work: Work, keys: int) -> int:
-    return CHUNK_KEYS if keys <= CHUNK_KEYS or work.comparison.finds_keys_cheaply() else CHUNK_KEYS * _CHUNKS_PER_SCAN
+    scans = keys > CHUNK_KEYS and earlier(work.cards.pairing).key and not work.comparison.finds_keys_cheaply()
+    return CHUNK_KEYS * _CHUNKS_PER_SCAN if scans else CHUNK_KEYS
 
 
 def _record(work: Work, found: DiffCard, card: RecheckCard) -> None:

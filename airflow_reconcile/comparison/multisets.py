@@ -1,0 +1,81 @@
+"""Finds the keyless rows that one side has more copies of. A row's digest stands for its key, in `join`'s tables."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from airflow_reconcile.comparison import join, referee
+from airflow_reconcile.comparison.local_sql import LocalSql
+from airflow_reconcile.comparison.lookup import key_json
+from airflow_reconcile.comparison.scan import Scan
+from airflow_reconcile.comparison.sides import Sides
+from airflow_reconcile.model.results import ROLES, Mismatch
+
+ROWS_PER_PART = 100_000
+
+
+def in_parts(sides: Sides, scans: Sequence[Scan], wants_cells: Callable[[], bool]) -> Iterator[str]:
+    """A range of digests at a time, so that memory stays flat and only the first parts carry their cells along."""
+    workspace = sides.workspace
+    hashes = " union all ".join(f"select {scan.row_hash} as hash, {_sign(scan)} as sign{scan.tail}" for scan in scans)
+    uneven = workspace.keep(f"select hash from ({hashes}) group by hash having sum(sign) <> 0")  # cheaper than digests
+    parts = workspace.value(f"select count(*) from {uneven}") // ROWS_PER_PART + 1
+    if parts == 1:
+        yield _surplus(sides, _signed_rows(sides, scans, uneven), with_cells=True)
+        return
+    hashed = [replace(scan, held_hash=scan.row_hash) for scan in scans]
+    unsorted = workspace.keep(f"select digest, sign, watermark, hash from ({_signed_rows(sides, hashed, uneven)})")
+    brief = workspace.keep(f"from {unsorted} order by digest")  # apart, each of the two fits the budget
+    workspace.drop(uneven, unsorted)
+    for start, end in pairwise([*(f"{part * 16**8 // parts:08x}" for part in range(parts)), "g"]):
+        within, with_cells = f"where digest >= '{start}' and digest < '{end}'", wants_cells()
+        rows = f"from {brief} {within}"
+        if with_cells:
+            rows = f"from ({_signed_rows(sides, hashed, f'({rows})')}) {within}"
+        yield _surplus(sides, rows, with_cells)
+    workspace.drop(brief)
+
+
+def _surplus(sides: Sides, signed_rows: str, with_cells: bool) -> str:
+    places, rows = range(len(sides.layout.pairs)), sides.workspace.keep(signed_rows)
+    surplus = f"select digest, sum(sign) as net, sum(sign * hash) as hashes from {rows} group by digest having net <> 0"
+    examples = (
+        f"select net, hashes, min(a.rowid) as example from {rows} a join ({surplus}) n "
+        "on a.digest = n.digest and a.sign = sign(net) group by a.digest, net, hashes"
+    )
+    columns = [
+        f"{key_json(['digest'])} as key",
+        f"case when net > 0 then '{Mismatch.MISSING_IN_TARGET}' else '{Mismatch.MISSING_IN_SOURCE}' end as kind",
+        "cast(abs(net) as bigint) as copies",
+        f"{join.as_imbalance('hashes')} as imbalance",
+        *(f"false as differs{place}" for place in places),
+    ]
+    for role, has_more in zip(ROLES, ("net > 0", "net < 0"), strict=True):
+        columns += [f"case when {has_more} then {name} end as {role}_{name}" for name in ("digest", "watermark")]
+        columns += [f"case when {has_more} then v{place} end as {role}{place}" for place in places if with_cells]
+    table = sides.workspace.keep(f"select {', '.join(columns)} from {rows} a join ({examples}) on a.rowid = example")
+    sides.workspace.drop(rows)
+    return table
+
+
+def _sign(scan: Scan) -> int:
+    return 1 if scan.role == "source" else -1
+
+
+def _signed_rows(sides: Sides, scans: Sequence[Scan], among: str) -> str:
+    """Both sides' rows whose hash is in that relation."""
+    local, places = LocalSql(sides.workspace), range(len(sides.layout.pairs))
+    shown = ", ".join(["watermark", "hash", *(f"v{place}" for place in places)])
+    digest = join.digest_of(sides, [f"c{place}" for place in places])
+
+    def select(scan: Scan) -> str:
+        canonical = ", ".join(
+            f"{referee.canonical(local, pair, scan.role, f'w{place}')} as c{place}"
+            for place, pair in enumerate(sides.layout.pairs)
+        )
+        texts = join.cell_texts(sides, scan.where(f"{scan.row_hash} in (select hash from {among})"))
+        return (
+            f"select {digest} as digest, {_sign(scan)} as sign, {shown} from (select {canonical}, {shown} from {texts})"
+        )
+
+    return " union all ".join(map(select, scans))
