@@ -30,7 +30,7 @@ def converted(column, kind):
     if column.dtype == polars.String and kind == polars.Datetime:
         return column.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit=kind.time_unit, cache=False)
     if column.dtype == polars.Float64 and kind == polars.Decimal:
-        return column.cast(polars.Decimal(38, 2)).cast(kind)
+        return (column + 0.001).cast(polars.Decimal(38, 2)).cast(kind)  # the cast cuts 0.28999... short
     if column.name == "body" and target["url"].startswith("mysql"):
         return column.str.replace_all(" ", "", literal=True)
     return column.cast(kind)
