@@ -104,6 +104,8 @@ def measure(workload, tables, repeats, alone):
                 (each.seconds for peer in timings if peer not in (ours, tool) for each in timings[peer]), default=None
             )
             limit = best and best * 1.1 + 1
+            if limit and tool is reladiff:
+                limit = max(limit, timings[ours][0].seconds * workload.reladiff_ratio * 1.1)
             if best and tool is not ours and timings[tool] and timings[tool][0].seconds > limit:
                 continue
             timing, found = tool(*arguments, limit)
@@ -125,7 +127,8 @@ def measure(workload, tables, repeats, alone):
     fastest = min((seconds for tool, seconds in medians.items() if tool is not ours), default=None)
     ratio = f"{fastest / medians[ours]:.1f}x" if fastest else ""
     moved = f"{timings[ours][-1].moved:.2f} MB"
-    return [workload.name, cell(ours), moved, cell(reladiff), cell(datacompy), ratio, f"{workload.target_ratio}x"]
+    target = f"{workload.target_ratio}x" + f", and {workload.reladiff_ratio}x reladiff" * bool(workload.reladiff_ratio)
+    return [workload.name, cell(ours), moved, cell(reladiff), cell(datacompy), ratio, target]
 
 
 def start_servers(stack):

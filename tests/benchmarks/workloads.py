@@ -49,6 +49,7 @@ class Workload:
     damage: str = "equal"  # or few (1,000 scattered rows), many (5%), all, empty
     shape: str = "orders"
     target_ratio: float = 2
+    reladiff_ratio: float = 0  # a further target, against reladiff alone
 
     @property
     def name(self):
@@ -57,10 +58,10 @@ class Workload:
 
 HEADLINE = [
     Workload("postgres", "postgres", "equal", target_ratio=2.5),
-    Workload("postgres", "postgres", "few", target_ratio=3),
+    Workload("postgres", "postgres", "few", target_ratio=3, reladiff_ratio=8),
     Workload("postgres", "postgres", "many"),
     Workload("postgres", "mysql", "equal"),
-    Workload("postgres", "mysql", "few"),
+    Workload("postgres", "mysql", "few", reladiff_ratio=8),
     Workload("parquet", "parquet", "few", target_ratio=5),
 ]
 WIDE = [
