@@ -125,7 +125,8 @@ def predicates_for(side: Side, keys: Keys) -> Lookups | None:
     if (listed := _integer_lookups(side, keys)) is not None:
         return Lookups(listed, exact=True)
     kinds = {cell.kind for cell in cells}
-    loose = Kind.TEXT in kinds or (len(cells) > 1 and not dialect.pairs_keys)  # constants may find a neighbour's row
+    paired = len(cells) == 1 or (dialect.pairs_keys and kinds <= {Kind.INTEGER, Kind.UUID})
+    loose = Kind.TEXT in kinds or not paired  # constants alone may also find a neighbour's row
 
     def by_hash(digests: Sequence[str]) -> str:
         return f"{dialect.hash(dialect.encode(cells))} in ({', '.join(digests)})"

@@ -255,7 +255,7 @@ class Dialect:
         return None
 
     def key_literals(self, cell: Cell, texts: Sequence[str]) -> list[str | None]:
-        """`key_literal` of each, at a tenth of the cost if all are plain."""
+        """`key_literal` of each. If all are plain, one call serves them all."""
         if cell.kind in _PLAIN_KEYS and None not in texts:
             (plain, sample), lines = _PLAIN_KEYS[cell.kind], "\n".join(texts) + "\n"
             before, found, after = (self.key_literal(cell, sample) or "").partition(sample)
