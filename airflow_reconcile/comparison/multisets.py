@@ -25,7 +25,7 @@ def in_parts(sides: Sides, scans: Sequence[Scan], wants_cells: Callable[[], bool
         return
     hashed = [replace(scan, held_hash=scan.row_hash) for scan in scans]
     unsorted = workspace.keep(f"select digest, sign, watermark, hash from ({_signed_rows(sides, hashed, uneven)})")
-    brief = workspace.keep(f"from {unsorted} order by digest")  # apart, each of the two fits the budget
+    brief = workspace.keep(f"from {unsorted} order by digest")  # as one statement, the two need more memory
     workspace.drop(uneven, unsorted)
     for start, end in pairwise([*(f"{part * 16**8 // parts:08x}" for part in range(parts)), "g"]):
         within, with_cells = f"where digest >= '{start}' and digest < '{end}'", wants_cells()
