@@ -16,12 +16,14 @@ tools=(aiosmtpd hypothesis jsonschema pytest pytest-mock pytest-timeout pytest-x
     "$(grep ^playwright== constraints.txt)")
 
 beside() {
-    install --exclude-newer "$2" "apache-airflow[fab,mysql,openlineage,postgres,sqlite]==$1" numpy pyarrow
+    install --exclude-newer "$2" "apache-airflow[mysql,openlineage,postgres,sqlite]==$1" numpy pyarrow \
+        apache-airflow-providers-fab # which the extra of 3.1 leaves out on Python 3.13
     uv pip freeze --python "$home" >"$home/pins.txt"
     install --constraints "$home/pins.txt" --editable '.[postgres,mysql]' "${tools[@]}"
 }
 
 bounds_of_the_extras() {
+    echo 'pyopenssl>=25' # or the oldest Snowflake connector gets one that today's cryptography breaks
     .venv/bin/python - <<'PYTHON'
 import tomllib
 from pathlib import Path

@@ -1,3 +1,5 @@
+import gc
+import logging
 from contextlib import ExitStack
 from functools import cache
 from pkgutil import resolve_name
@@ -22,6 +24,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "warehouse(engine): needs that engine's server, which is slow to start")
     config.addinivalue_line("markers", "wide: so slow, or on an engine so slow, that only make test-wide runs it")
+    config.addinivalue_line("markers", "extra: on an engine that needs another extra than `postgres` and `mysql`")
     config.addinivalue_line("markers", "any_version: not run again on other versions of PostgreSQL and MySQL")
 
 
@@ -32,13 +35,32 @@ def pytest_itemcollected(item):
     if warehouse := lakes.warehouse_of(item):
         item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.xdist_group(warehouse))
-    if warehouse in ("trino", "spark", "bigquery"):
+    is_slowly_emulated = warehouse == "snowflake" and item.path.parent.name == "conformance"
+    if warehouse in ("trino", "spark", "bigquery") or is_slowly_emulated:
         item.add_marker(pytest.mark.wide)
 
 
 def pytest_collection_modifyitems(items):
     """Puts each warehouse's tests together, so that its server starts once."""
     items.sort(key=lakes.warehouse_of)
+
+
+def pytest_collection_finish():
+    """Or the collector goes through every test and library again and again."""
+    gc.freeze()
+    gc.set_threshold(200_000)
+
+
+@pytest.fixture(autouse=True)
+def logging_as_it_was():
+    """Importing Airflow, as dlt does too, points all logging at the standard output of the test that does it first."""
+    root = logging.getLogger()
+    handlers, level = set(root.handlers), root.level
+    yield
+    for handler in set(root.handlers) - handlers:
+        if type(handler) is logging.StreamHandler:  # pytest adds and removes its own kinds
+            root.removeHandler(handler)
+    root.setLevel(level)
 
 
 @pytest.fixture(scope="session")

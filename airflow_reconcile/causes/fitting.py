@@ -20,6 +20,7 @@ _SAMPLED_BYTES = 2**22
 _MASS = 50_000  # cells
 _TELLING = Pattern.ENCODING, Pattern.WHITESPACE, Pattern.CASE  # chance hardly does these
 _BY_AMOUNT = Pattern.OFFSET, Pattern.SCALED, Pattern.SHIFTED, Pattern.TRUNCATED
+_STANDS_OUT = 20  # times the cells of its pattern's other amounts
 _SHORT_CODE = 6  # characters
 _SURPRISE = 20  # bits
 _DOMAINS = {
@@ -103,8 +104,15 @@ class ColumnFitter:
         for hits, cells in fit.counts.items():
             own[(hits & -hits).bit_length() - 1] += cells
         likely = [at for at, rule in enumerate(fit.rules) if self._is_no_accident(fit, rule, own[at], own[-1])]
-        alike = Counter(fit.rules[at].pattern for at in likely)  # noise is a few amounts, each at random rows
-        return [at for at in likely if fit.rules[at].pattern not in _BY_AMOUNT or alike[fit.rules[at].pattern] == 1]
+
+        def stands_out(at: int) -> bool:
+            """Noise is a few amounts, each at random rows."""
+            alike = sum(
+                own[other] for other in likely if other != at and fit.rules[other].pattern is fit.rules[at].pattern
+            )
+            return own[at] > _STANDS_OUT * alike
+
+        return [at for at in likely if fit.rules[at].pattern not in _BY_AMOUNT or stands_out(at)]
 
     def _is_no_accident(self, fit: Fit, rule: Rule, cells: int, unexplained: int) -> bool:
         if rule.pattern in _TELLING and "length" not in rule.detail:

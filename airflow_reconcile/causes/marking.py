@@ -14,6 +14,7 @@ from airflow_reconcile.comparison.diffing import by_keys
 from airflow_reconcile.comparison.diffing.findings import Diff
 from airflow_reconcile.comparison.diffing.table import DIFFERS, KEY, KIND
 from airflow_reconcile.model.causes import KEYS_SHOWN, Cause, Pattern, numbered, signature_of
+from airflow_reconcile.model.history.causes import mark_of
 from airflow_reconcile.model.results import ROLES, Mismatch, Plan, Proof
 
 _SAMPLES = 100  # rows of each cause
@@ -64,7 +65,9 @@ class Marker:
             counted and f"({self._marked(counted, signatures)})",
         )
         workspace.drop(*filter(None, [listed]))
-        diff.causes, diff.spread = numbered(causes.values()), chart
+        ordered = numbered(causes.values())
+        diff.marks = {cause.id: mark_of(cause) for cause in ordered}  # only their values may tell two causes apart
+        diff.causes, diff.spread = tuple(cause.hidden(self._hides) for cause in ordered), chart
 
     @cached_property
     def _numbers(self) -> list[int]:
@@ -137,9 +140,7 @@ class Marker:
                 where_columns=where_columns,
                 signature=signature_of(rule.pattern, columns, where_columns, twins[plain] - 1),
             )
-            causes[number] = wording.worded(cause, scanner, len(cells) > 1, self.finder.comparable_rows).hidden(
-                self._hides
-            )
+            causes[number] = wording.worded(cause, scanner, len(cells) > 1, self.finder.comparable_rows)
         return causes
 
     @cached_property

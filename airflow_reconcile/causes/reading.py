@@ -137,7 +137,8 @@ class Reader:
         if scan.is_local:
             return f"hash({', '.join(cell.sql for cell in cells)}) % {step} = 0"
         if [key.kind for key in scan.keys] != [Kind.INTEGER]:
-            return f"{dialect.remainder(scan.hash_of(cells), step)} = 0"
+            digest = dialect.native_hash(cells) if side.can.native_family else scan.hash_of(cells)
+            return f"{dialect.remainder(digest, step)} = 0"
         low, high = buckets.key_span(self.buckets)
         if self.buckets.are_ranges and side.has_key_index and high - low < min(20 * rows, side.can.max_lookup * step):
             keys = random.Random(0).sample(range(low, high + 1), (high - low) // step)

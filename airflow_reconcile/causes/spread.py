@@ -7,10 +7,11 @@ from airflow_reconcile.causes.reading import Reader
 from airflow_reconcile.comparison.columns.layout import Pair
 from airflow_reconcile.comparison.diffing.findings import Diff
 from airflow_reconcile.comparison.diffing.table import WATERMARK
+from airflow_reconcile.comparison.reading import buckets
 from airflow_reconcile.model.causes import Spread
-from airflow_reconcile.values.types import CommonType
+from airflow_reconcile.values.types import CommonType, Kind
 
-_BINS = 40
+_BINS, _MASS = 40, 10**6
 _NUMBER, _SECONDS = "try_cast(text as double)", "epoch(try_cast(text as timestamp))"
 _EARLIEST, _LATEST = -62_135_510_400, 253_402_214_400  # what a datetime holds
 
@@ -24,7 +25,7 @@ def of(diff: Diff, reader: Reader, rows: str, signatures: Mapping[int, str]) -> 
         texts = " union all ".join([f"select text from {placed}", *sampled])
         for position in [_NUMBER] * (pair.common_type in (CommonType.NUMBER, CommonType.TEXT)) + [_SECONDS]:
             extent = f"select min(x), max(x), count(x) / count(*) from (select {position} as x from ({texts}))"
-            [(low, high, share)] = workspace.rows(extent)
+            [(low, high, share)] = _planned_extent(diff, reader, pair) or workspace.rows(extent)
             is_time = position == _SECONDS
             if not (share > 0.9 and -1e300 < low < high < 1e300) or (is_time and not _EARLIEST < low < high < _LATEST):
                 continue
@@ -35,7 +36,7 @@ def of(diff: Diff, reader: Reader, rows: str, signatures: Mapping[int, str]) -> 
             step = f"floor(({position} - {low:.17e}) / {width:.17e})"
             for cause, at, count in workspace.rows(f"select cause, {step}, sum(copies) from {placed} group by all"):
                 if at is not None:
-                    counts[signatures[cause]][min(int(at), bins - 1)] += count
+                    counts[signatures[cause]][min(max(int(at), 0), bins - 1)] += count
             edges = [_edge(min(low + width * at, high), is_time) for at in range(bins + 1)]
             return Spread.model_validate(
                 {
@@ -46,6 +47,15 @@ def of(diff: Diff, reader: Reader, rows: str, signatures: Mapping[int, str]) -> 
                 }
             )
     return None
+
+
+def _planned_extent(diff: Diff, reader: Reader, pair: Pair) -> list[tuple[int, int, int]]:
+    """Spares a look at every key of a mass."""
+    layout, is_known = diff.scanner.layout, reader.buckets.are_ranges and reader.window is None
+    is_integer_key = layout.keys and pair is layout.keys[0] and pair.source.kind is pair.target.kind is Kind.INTEGER
+    low, high = buckets.key_span(reader.buckets)
+    low = low if reader.buckets.low else 0  # that bucket reaches both ways
+    return [(low, high, 1)] if is_known and is_integer_key and diff.keys > _MASS else []
 
 
 def _axes(diff: Diff, rows: str) -> Iterator[tuple[Pair, str]]:

@@ -115,7 +115,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from airflow_reconcile.cli.output.reports import report_failure
 
     failure.message = _without_passwords(failure.message)
-    return report_failure(failure, as_json=getattr(arguments, "json", False))
+    return report_failure(failure, as_json=getattr(arguments, "json", False), is_anonymous=module == "doctor")
 
 
 @contextmanager

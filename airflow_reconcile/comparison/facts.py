@@ -50,9 +50,10 @@ class Facts:
     filled: range | None = None  # the buckets from a partition's first key to its last, as they are now
     mismatched: Sequence[int | None] = ()  # the buckets to look into
     in_guard: bool = False  # they are the guard's
-    density: float | None = None  # the share of keys that differ, in a sample from the first bucket to the last
+    density: float | None = None  # the share of keys that differ, in a sample
     needs_listing: bool = False  # whole ranges were compared, and held no difference
     unaccounted: bool = False  # the rows that were found in them do not make the proof's gap
+    is_sieved: bool = False  # a scan can leave out most rows but the suspects'
     suspects: int = 0  # keys whose rows are to be compared
 
     @property

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Literal
 
 from airflow_reconcile.comparison import planner
+from airflow_reconcile.comparison.planning.dividing import bucket_columns
 from airflow_reconcile.comparison.proving import marks
-from airflow_reconcile.comparison.reading import buckets
+from airflow_reconcile.comparison.reading import buckets, splits
 from airflow_reconcile.comparison.reading.scan import Scan
 from airflow_reconcile.comparison.reading.scanner import Scanner
 from airflow_reconcile.comparison.reading.side import Side
@@ -35,7 +36,8 @@ def with_self_checks(scanner: Scanner, done: SelfChecks, text_only: bool = False
         hashes = how.in_place and not (text_only or scanner.facts.earlier)
         used: dict[Check, bool] = {
             plan.algorithm: how.encodes,
-            "native": hashes and plan.source_path is Path.NATIVE,
+            "native": hashes and plan.source_path is plan.target_path is Path.NATIVE,
+            "mirrored": hashes and plan.mirrored == side.role,
             "chained": hashes and plan.chained,
             "checksum": hashes and plan.checksum,
             "driver": how.access == "values",
@@ -50,6 +52,8 @@ def with_self_checks(scanner: Scanner, done: SelfChecks, text_only: bool = False
                 cells = (*side.keys, *filter(None, [side.watermark]))
             if method == "driver":
                 self_check.refuse_misread(session, cells)
+            if method == "driver" and side.is_derived:
+                self_check.refuse_loose_groups(session, side.keys)
             done[side.role, method] = None if method == "driver" else self_check.run(session, cells, method)
 
     while True:
@@ -75,7 +79,7 @@ def with_canonical_keys(scanner: Scanner, on_trust: Sequence[Role] = ()) -> Scan
             odd = scanner.in_database(side).where(
                 f"({' or '.join(map(side.dialect.needs_normalizing, side.loose_keys))})"
             )
-            scanner.seen[side.role] = scanner.is_empty(odd)
+            scanner.seen[side.role] = all(splits.on_each(scanner, side, odd, scanner.is_empty))
         return bool(scanner.seen.get(side.role, True))
 
     if not any(side.loose_keys for side in scanner.facts.sides):
@@ -120,7 +124,7 @@ def with_first_rows(scanner: Scanner) -> Scanner:
     if scanner.plan.buckets.width or scanner.plan.buckets.count < WORTH_SAMPLING or not tables:
         return scanner
     scan = scanner.scan(max(tables, key=lambda side: side.schema.row_estimate or 0))
-    if places := planner.bucket_columns(scanner.facts)[:_MOST_COLUMNS]:
+    if places := bucket_columns(scanner.facts)[:_MOST_COLUMNS]:
         texts = [scan.dialect.groupable(scan.dialect.normalized(scan.values[place])) for place in places]
         counts = zip(places, _distinct(scanner, scan, texts), strict=True)
         scanner = scanner.replanned(varied_column=next((place for place, n in counts if n > 0.98 * _FIRST_ROWS), None))

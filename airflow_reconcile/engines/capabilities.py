@@ -22,7 +22,8 @@ class Capabilities:
     sends_bytes: bool = False  # binary values are fetched as they are, not as text
     filters: bool = True  # it understands our predicates on keys and watermarks, and a limit on rows
     max_lookup: int = 50_000  # keys in one query
-    max_key_length: int | None = None  # a longer key is looked up by its hash, so that a batch fits in one query
+    max_lookup_bytes: int | None = None  # of their constants, leaving room in a statement for the rest
+    max_key_length: int | None = None  # a longer key is looked up by its hash
     pairs_keys: bool = False  # the dialect's `row_in` finds no mixtures of the keys' columns
     integers_are_row_ids: bool = False  # only a table's own row id is an INTEGER, so that key is surely unique
 

@@ -12,6 +12,8 @@ from datetime import datetime, timedelta
 from itertools import starmap
 from typing import ClassVar, Literal, Self
 
+from airflow_reconcile.engines.mirror import Mirror
+from airflow_reconcile.engines.pages import Pages
 from airflow_reconcile.engines.statements import Statements
 from airflow_reconcile.engines.writes import Writes
 from airflow_reconcile.values import epochs
@@ -24,6 +26,7 @@ SAFE_TEXT = re.compile(r"[^\\'\x00-\x1f]*")  # needs no escaping between quotes
 CONTROL = re.compile(r"([\x00-\x1f])")
 
 UNPRINTABLE = "unprintable"  # a trait: `text` might fail for the column's type or size, or cut a value short
+INVALID_UTF16 = "invalid UTF-16: "  # and then its bytes: the canonical text of one with half a surrogate pair
 # For `Dialect.constants`, as the standard writes them.
 CASTS = {
     Kind.INTEGER: "cast({text} as bigint)",
@@ -47,7 +50,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PLAIN_KEYS = {
     Kind.INTEGER: (re.compile(r"(?:-?\d{1,17}\n)++", re.ASCII), "1234567"),
     Kind.UUID: (re.compile(rf"(?:{_UUID.pattern}\n)++"), "01234567-89ab-cdef-0123-456789abcdef"),
-    Kind.TEXT: (re.compile(r"(?:[\w .,:/@#+=-]{1,64}\n)++", re.ASCII), "plain-key"),
+    Kind.TEXT: (re.compile(rf"(?:(?!{INVALID_UTF16})[\w .,:/@#+=-]{{1,64}}\n)++", re.ASCII), "plain-key"),
 }
 _COUNTED, _MICROSECONDS = (CommonType.DATE, CommonType.MOMENT), Column("", "timestamp", Kind.TIMESTAMP, scale=6)
 _EXACT_BELOW = {Kind.FLOAT32: 2**24, Kind.FLOAT64: 2**53}  # where shortest digits stop being an integer's own
@@ -83,6 +86,8 @@ class Dialect(Statements):
     # value's digits, {western} an instant's time at -08:00, and {scale} and {type} the column's.
     constants: ClassVar[Mapping[Kind, str]] = {}
     containers: ClassVar[Mapping[Shape, str]] = {}  # for `nested_sample`. A struct is written as a tuple
+    mirror: Mirror | None = None
+    pages: Pages | None = None  # for a table whose schema `is_paged`
     writes: Writes | None = None  # with a `native_hash` and `packs`, it lets a proof be carried over
 
     # What an engine that hashes in place implements.
@@ -114,6 +119,10 @@ class Dialect(Statements):
             parts["western"] = f"{datetime.fromisoformat(text[:19]) - timedelta(hours=8)}{text[19:]}"
         return template and template.format(**parts)
 
+    def more_samples(self, column: Column) -> Sequence[str]:
+        """Canonical texts that are awkward for this engine alone."""
+        return ()
+
     def nested_sample(self, column: Column, members: Sequence[str]) -> str | None:
         """A constant array of these elements, map of this key and value, or struct of these fields."""
         template = self.containers.get(Shape.TUPLE if column.shape in (Shape.STRUCT, None) else column.shape)
@@ -121,6 +130,9 @@ class Dialect(Statements):
 
     def native_hash(self, cells: Sequence[Cell]) -> str:
         raise NotImplementedError
+
+    def mirrored_hash(self, mirror: Mirror, cells: Sequence[Cell]) -> str:
+        return mirror.in_place(cells)
 
     def sha256(self, text: str) -> str:
         """The first 60 bits of the SHA-256 of the UTF-8 text, as an integer."""
@@ -308,7 +320,7 @@ class Dialect(Statements):
                 self.number_literal(text) if (_INTEGER if kind is Kind.INTEGER else _DECIMAL).fullmatch(text) else None
             )
         if kind is Kind.TEXT:
-            return self.literal(text) if "\0" not in text else None
+            return self.literal(text) if "\0" not in text and not text.startswith(INVALID_UTF16) else None
         if kind is Kind.UUID:
             return self.literal(text) if _UUID.fullmatch(text) else None
         if kind in MOMENTS and text[:1].isdigit() and not text.startswith("0000") and (moment := read_moment(text)):

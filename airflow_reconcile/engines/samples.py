@@ -42,7 +42,8 @@ def of(dialect: Dialect, column: Column, more: Sequence[str] = ()) -> list[Sampl
         return _nested(dialect, column)
     usual, rare = _texts(column)
     empty = ("", "\\x") if dialect.capabilities.empty_is_null else ()
-    constants = {text: dialect.sample(column, text) for text in (*usual, *more, *rare) if text not in empty}
+    texts = (*usual, *more, *dialect.more_samples(column), *rare)
+    constants = {text: dialect.sample(column, text) for text in texts if text not in empty}
     found = [Sample(text, constant) for text, constant in constants.items() if constant]
     return found[:MOST] if all(map(constants.get, usual)) else []
 

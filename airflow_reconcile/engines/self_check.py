@@ -10,6 +10,8 @@ from typing import Any
 
 from airflow_reconcile.engines import samples
 from airflow_reconcile.engines.dialect import MIXERS, NO_NUMBER, Algorithm, Chain, digest_of
+from airflow_reconcile.engines.duckdb.sql import DuckDbSql
+from airflow_reconcile.engines.mirror import is_typed, local_type
 from airflow_reconcile.engines.session import Session
 from airflow_reconcile.engines.statements import numbered
 from airflow_reconcile.model.errors import Family, Fault, Refusal
@@ -44,7 +46,8 @@ def run(session: Session, cells: Iterable[Cell], method: HashMethod) -> SelfChec
             raise Wrong("unchecked", f"The engine has no samples of type {made.unchecked[0].type} to check it by.")
         if method in ("md5", "sha256"):
             return made.portable(method)
-        return {"native": made.native, "chained": made.chained, "checksum": made.checksum}[method]()
+        others = {"native": made.native, "mirrored": made.mirrored, "chained": made.chained, "checksum": made.checksum}
+        return others[method]()
 
     wrong = _tried(check)
     return SelfCheckFailure(method=method, code=wrong.code, reason=wrong.reason) if wrong else None
@@ -59,6 +62,14 @@ def refuse_misread(session: Session, cells: Iterable[Cell]) -> None:
                 f"{session.endpoint.label} cannot be read exactly through its driver. {wrong.reason} "
                 "Cast the columns of that type with `source_sql` or `target_sql`, or `exclude` them.",
             )
+
+
+def refuse_loose_groups(session: Session, keys: Iterable[Cell]) -> None:
+    """For a side whose database picks or adds up the rows of each key, even though they are then read out."""
+    wrong = _tried(_Check(session, keys).groups) if session.dialect.hashes else None
+    if wrong and wrong.code == "wrong_filter":
+        problem = f"{session.endpoint.label} would take two spellings of a key for one. {wrong.reason}"
+        raise Refusal(Family.ENGINE_REQUIREMENT, f"{problem} Use a `query` in place of `latest_by` or `totals`.")
 
 
 def through_driver(session: Session, cells: Iterable[Cell]) -> dict[str, Wrong]:
@@ -164,13 +175,17 @@ class _Check:
         for row in rows:
             _expect("wrong_hash", f"A row's {algorithm} hash", row.numbers[0], expected[row.key])
         _expect("wrong_arithmetic", "A total of over 64 bits", rows[0].numbers[1], 24 * digest_of("g", algorithm))
-        _expect("wrong_filter", f"The number of different texts in {_ALIKE}", rows[0].numbers[2], 3)
+        _expect_groups(rows[0].numbers[2])
         _expect_tests(tests, [row.numbers[3:] for row in rows])
         if dialect.capabilities.packs:
             columns = [dialect.packed("k", digest), dialect.first_bytes(dialect.literal("Ab"))]
             packed, first = self.session.packed_row(dialect.select(columns, self.relation))
             _expect("wrong_arithmetic", "The first bytes of 'Ab'", first, int.from_bytes(b"Ab".ljust(7, b"\0")))
             _expect("wrong_hash", "Packed hashes", sorted(struct.iter_unpack(">qq", packed)), sorted(expected.items()))
+
+    def groups(self) -> None:
+        [(count,)] = self.session.rows(self.dialect.select({"n": self._groups()}))
+        _expect_groups(_integer(count))
 
     def _groups(self) -> str:
         """SQL for how many of the texts that are alike fall apart, as the search for duplicate keys groups them."""
@@ -192,6 +207,22 @@ class _Check:
             if len({digest for digest, *_ in seen} - {None}) < len(seen):
                 types = ", ".join(self.cells[place].column.type for place in places)
                 raise Wrong("wrong_hash", f"The native hash does not tell different values of {types} apart.")
+
+    def mirrored(self) -> None:
+        """The workspace must get the same hashes from the same values."""
+        mirror, workspace = self.dialect.mirror, self.session.workspace
+        assert mirror
+        rows = self._read([mirror.in_place(self.cells)])
+        columns = {"k": [str(row.key) for row in rows]}
+        for place, (cell, values) in enumerate(zip(self.cells, self.values, strict=True)):
+            texts = values if is_typed(cell) else [row.texts[place] for row in rows]
+            constants = ("null" if text is None else DuckDbSql().literal(text) for text in texts)
+            columns[cell.sql] = [f"cast({each} as {local_type(cell)})" for each in constants]
+        listed = ", ".join(f"unnest([{', '.join(constants)}]) as {name}" for name, constants in columns.items())
+        local = mirror.in_workspace(self.cells, lambda cell: cell.sql).sql(workspace)
+        expected = dict[int, int](workspace.rows(f"select k, {local} from (select {listed})"))
+        for row in rows:
+            _expect("wrong_hash", "A row's own hash", row.numbers[0], expected[row.key])
 
     def chained(self) -> None:
         lines: dict[int, list[str]] = {}
@@ -304,7 +335,8 @@ class _Check:
 
     def _expect_text(self, cell: Cell, found: Any, expected: Any, is_widened: bool = True) -> None:
         if not self._judge.is_right(cell, found, expected, is_widened):
-            raise Wrong("wrong_text", f"A value of type {cell.column.type} came as {found!r}, not as {expected!r}.")
+            came = f"came as {_brief(found)}, not as {_brief(expected)}"
+            raise Wrong("wrong_text", f"A value of type {cell.column.type} {came}.")
 
 
 def _by_key(rows: Iterable[Sequence[Any]], code: FailureCode = "wrong_arithmetic") -> list[Sequence[Any]]:
@@ -314,6 +346,11 @@ def _by_key(rows: Iterable[Sequence[Any]], code: FailureCode = "wrong_arithmetic
     return [dict(keyed)[key] for key in _KEYS]
 
 
+def _brief(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 200 else f"{text[:60]}...{text[-60:]}"
+
+
 def _as_number(predicate: str) -> str:
     return f"case when {predicate} then 1 else 0 end"
 
@@ -321,6 +358,10 @@ def _as_number(predicate: str) -> str:
 def _expect(code: FailureCode, what: str, found: object, expected: object) -> None:
     if found != expected:
         raise Wrong(code, f"{what} came as {found!r}, not as {expected!r}.")
+
+
+def _expect_groups(count: object) -> None:
+    _expect("wrong_filter", f"The number of different texts in {_ALIKE}", count, 3)
 
 
 def _expect_tests(tests: Sequence[_Test], rows: Sequence[Sequence[int | None]]) -> None:

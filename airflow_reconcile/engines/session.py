@@ -189,6 +189,10 @@ class Session(ABC):
         """The one row of a query with the dialect's `packed`."""
         return self.rows(sql)[0]
 
+    def packed_rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        """As `packed_row`, of a query with many, one at a time. A dialect with `pages` needs it."""
+        raise NotImplementedError
+
     def reduced_fidelity(self, table: Table, columns: Sequence[Column]) -> list[tuple[str, str, str]]:
         """The column, the reader and the cure, wherever timestamps are read more coarsely than they are stored."""
         return []

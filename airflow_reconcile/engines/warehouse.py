@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from airflow_reconcile.engines.identity import full_name
 from airflow_reconcile.engines.session import Reading, Session, split_name
 from airflow_reconcile.engines.statements import numbered
-from airflow_reconcile.model.errors import Family, MissingObject, Refusal
+from airflow_reconcile.model.errors import Category, Family, Fault, MissingObject, Refusal
 from airflow_reconcile.model.schema import Schema
 from airflow_reconcile.model.table import Table
 from airflow_reconcile.values.types import Column, Kind
@@ -119,8 +119,11 @@ class Warehouse(Session):
             return self.columns_of(self.relation(table))
         except MissingObject:
             raise
-        except Refusal as error:
-            raise Refusal(Family.SNAPSHOT_PIN, f"`as_of: {table.as_of}` cannot be met. {error.message}") from None
+        except (Refusal, Fault) as error:  # a table format has errors of its own
+            if isinstance(error, Fault) and error.category not in (Category.TYPE_CONVERSION, Category.UNEXPECTED):
+                raise
+            cause = f"{error.message} {error.detail or ''}".strip()  # no row was read, so the detail quotes none
+            raise Refusal(Family.SNAPSHOT_PIN, f"`as_of: {table.as_of}` cannot be met. {cause}") from None
 
     def _refuse_masks(self, table: Table, columns: Sequence[Column]) -> None:
         """Every hash would be masked too, so any two such tables would agree. A catalogue misses those in views."""

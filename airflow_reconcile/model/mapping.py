@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import ByteSize, Field, model_validator
 
+from airflow_reconcile.model.gate import FailOn
 from airflow_reconcile.model.names import loose
 from airflow_reconcile.model.settings.base import Block, ConnId, Duration, DurationLike, Names, NamesLike, Settings
 from airflow_reconcile.model.settings.policies import AnomalySettings, RepairSettings
 from airflow_reconcile.model.settings.readiness import Readiness
 from airflow_reconcile.model.settings.totals import Totals
-from airflow_reconcile.model.status import FailOn
 from airflow_reconcile.model.table import Table
 from airflow_reconcile.values.types import Epoch
 

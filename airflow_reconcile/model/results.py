@@ -94,9 +94,9 @@ class Choice(Record):
 Access = Literal["in_place", "text", "values", "workspace"]
 KeyCheck = Literal["none", "bitmap", "grouping"]
 Fetch = Literal["lookup", "pick", "all"]
-ProofMethod = Literal["in_order", "join", "empty", "sample", "count", "hash"]
-Listing = Literal["one_side", "every", "packed", "index", "scan"]
-DiffMethod = Literal["narrow", "counted", "batches", "one_join", "buckets", "whole"]
+ProofMethod = Literal["in_order", "join", "empty", "sample", "pages", "count", "hash"]
+Listing = Literal["one_side", "every", "packed", "index", "sieve", "scan"]
+DiffMethod = Literal["narrow", "counted", "batches", "one_join", "sieve", "buckets", "whole"]
 
 
 class SidePlan(Record):
@@ -121,7 +121,7 @@ class SidePlan(Record):
 
 
 class Plan(Record):
-    """`comparison/planner.py` makes it, and says what each value means. Old plans lack all that follows `signature`."""
+    """`comparison/planning/` says what each value means. Old plans lack all that follows `signature`."""
 
     window: Window | None
     guard: bool  # the rows outside the window are checked by key, as the last partition
@@ -137,6 +137,7 @@ class Plan(Record):
     self_check_failed: tuple[Role, ...] = ()
     signature: str  # of the paired columns and their types: a plan is void once it changes
     algorithm: Literal["md5", "sha256"] = "md5"  # of the portable hash
+    mirrored: Role | None = None  # that side hashes in its engine's own way, which is computed here for the other
     shares_lines: bool = False  # of two CSV files, only the lines that differ are read whole
     proof: ProofMethod | None = None
     listing: Listing | None = None  # of the suspect keys

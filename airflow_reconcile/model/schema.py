@@ -16,6 +16,7 @@ class Schema:
     row_bytes: int | None = None  # on average
     clustered: tuple[str, ...] = ()  # indexed columns in whose order the rows are stored
     indexed: tuple[str, ...] = ()  # columns that lead an index
+    is_paged: bool = False  # its dialect's `pages` can read it
     # "failed": the catalogue could not be read; "unsupported": the engine has none. Types then come from a result.
     unverified: str | None = None
     unverified_why: str | None = None

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from airflow_reconcile.model.building import DEFER_BUILD
 
-HashMethod = Literal["md5", "sha256", "native", "chained", "checksum", "filters"]
+HashMethod = Literal["md5", "sha256", "native", "mirrored", "chained", "checksum", "filters"]
 FailureCode = Literal[
     "no_such_hash", "unchecked", "query_failed", "wrong_text", "wrong_arithmetic", "wrong_hash", "wrong_filter"
 ]

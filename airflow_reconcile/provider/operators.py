@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Asset, AssetAlias, Context, TriggerRule
 
+from airflow_reconcile.model.gate import FailOn, gate
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Phase, Run
-from airflow_reconcile.model.status import FailOn, gate
 from airflow_reconcile.provider.base import RunTask, param_prefix
 from airflow_reconcile.provider.compat.sdk import AirflowFailException, TaskDeferred
 from airflow_reconcile.provider.links import Manifest

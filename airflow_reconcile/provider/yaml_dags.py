@@ -8,9 +8,9 @@ from pydantic import Field, ValidationError
 
 from airflow_reconcile.loading.files import load_file, mapping_files
 from airflow_reconcile.model.errors import Family, Refusal
+from airflow_reconcile.model.gate import FailOn
 from airflow_reconcile.model.schema_mapping import describe
 from airflow_reconcile.model.settings.base import Names, Settings
-from airflow_reconcile.model.status import FailOn
 from airflow_reconcile.provider.builders import ReconcileDag, refuse_repeats
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from airflow_reconcile.lazy import pa, pq
+from airflow_reconcile.lazy import pa, pc, pq
 from airflow_reconcile.model.history.bulk import Shape
 from airflow_reconcile.model.run import Run
 from airflow_reconcile.store import mappings
@@ -35,6 +35,13 @@ def parts(db: Connection, run_id: str) -> Iterator[tuple[pa.Table, Marks]]:
     for number, shapes in _shapes(db, run_id):
         packed = db.execute(select(_part.packed).filter_by(run_id=run_id, part=number)).scalar_one()
         yield pq.ParquetFile(pa.BufferReader(packed)).read(), {text: marks for text, _, marks in shapes}
+
+
+def held(db: Connection, run_id: str, keys: Sequence[str]) -> set[str]:
+    """Those of the keys that it has."""
+    wanted = pa.array(keys, pa.string())
+    found = (part["key"].filter(pc.is_in(part["key"], wanted)) for part, _ in parts(db, run_id))
+    return {key for each in found for key in each.to_pylist()}
 
 
 def _shapes(db: Connection, run_id: str) -> list[tuple[int, list[list[Any]]]]:

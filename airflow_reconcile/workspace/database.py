@@ -37,6 +37,7 @@ class Workspace:
         self._numbers = itertools.count()
         self._tables: list[str] = []
         self._functions: dict[object, str] = {}
+        self._in_python = threading.Lock()
         self._raised: ReconcileError | None = None
         self._cancelled = False
         self._statements = 0
@@ -208,14 +209,26 @@ class Workspace:
                 self._raised = Refusal(Family.DATA_ENCODING, str(error), error.detail)
                 raise
 
+        return self._register(identity, call, ["varchar"] * arguments, returns, side_effects=True)
+
+    def column_function(self, identity: object, rule: Callable[..., pa.Array], types: list[str], returns: str) -> str:
+        """The SQL name of a Python function that takes and gives Arrow arrays."""
+
+        def call(*columns: pa.ChunkedArray) -> pa.Array:
+            with self._in_python:  # two threads would spend their time on passing the interpreter's lock
+                return rule(*(each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in columns))
+
+        return self._register(identity, call, types, returns, type="arrow")
+
+    def _register(self, identity: object, call: Any, types: list[str], returns: str, **options: Any) -> str:
         # DuckDB counts a function's parameters.
-        parameters = [Parameter(f"value{place}", Parameter.POSITIONAL_ONLY) for place in range(arguments)]
-        call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        parameters = [Parameter(f"value{place}", Parameter.POSITIONAL_ONLY) for place in range(len(types))]
+        call.__signature__ = Signature(parameters)
         with self.lock:
             if identity not in self._functions:
                 name = f"rule{next(self._numbers)}"
-                options: dict[str, Any] = {"null_handling": "special", "side_effects": True}
-                self.database.create_function(name, call, ["varchar"] * arguments, returns, **options)  # type: ignore[list-item,call-overload,unused-ignore]
+                options["null_handling"] = "special"
+                self.database.create_function(name, call, types, returns, **options)  # type: ignore[arg-type,call-overload,unused-ignore]
                 self._functions[identity] = name
             return self._functions[identity]
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.slow
 COMMAND = [Path(sys.executable).with_name("airflow-reconcile"), "demo"]
 
 
+@pytest.mark.wide
 def test_the_demo_names_the_causes_and_leaves_airflow_home_alone(tmp_path):
     theirs = {"AIRFLOW_HOME": str(tmp_path / "home"), "AIRFLOW__RECONCILE__STORE_URL": f"sqlite:///{tmp_path}/store.db"}
     environment = {**os.environ, **theirs, "TMPDIR": str(tmp_path), "COLUMNS": "120"}

@@ -39,6 +39,7 @@ class ManagedHost(Site):
         self.environment = shared
 
 
+@pytest.mark.wide
 def test_tasks_do_all_that_needs_the_databases_and_a_store_that_is_not_shared_is_refused(postgres_server, mysql_server):
     source, target = postgres_server.create_database(), mysql_server.create_database()
     host = ManagedHost({"shop": source.url, "warehouse": target.url, "writer": target.as_writer().url})

@@ -109,6 +109,7 @@ def test_an_outage_over_a_group_sends_one_message_and_publishes_nothing(site):
     assert "expired-password" not in inbox[0].get_body().get_content() + site.task_logs("down")
 
 
+@pytest.mark.wide
 def test_metrics_and_lineage(quiet_site):
     site, events = quiet_site, quiet_site.home / "lineage.jsonl"
     traced = f"ReconcileOperator(task_id='all', mapping={site.add_table('traced')})"

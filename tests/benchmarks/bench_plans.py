@@ -33,7 +33,9 @@ TRIALS = {
     Workload(PG, MY, "few", "uuid"): {"end bytes": {"bucket number": "hash"}, "splits": {"target scan": "whole"}},
     Workload(PG, MY, "few", "text"): {"end bytes": {"bucket number": "hash"}, "splits": {"target scan": "whole"}},
     Workload(PG, "csv", "few"): {"chained": {"fingerprint": "summed"}, "bitmap": {"target duplicates": "grouping"}},
-    Workload(PG, "parquet", "few"): {"chained": {"fingerprint": "summed"}},
+    Workload(PG, "parquet", "few"): {"mirrored hash": {"hash": "sha256"}},
+    Workload(PG, PG, "many", "uuid"): {"sample of pages": {"proof": "hash"}, "sieve": {"suspects": "scan"}},
+    Workload(PG, PG, "many", "keyless"): {"sieve": {"diff": "buckets"}},
     Workload("parquet", "parquet", "few"): {
         "join in order": {"proof": "join"},
         "bitmap": {"source duplicates": "grouping", "target duplicates": "grouping"},

@@ -11,7 +11,7 @@ from tests.browser.in_airflow import PREFIX, Tab
 from tests.support.airflow import Airflow
 from tests.web.history import Copy
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
+pytestmark = [pytest.mark.slow, pytest.mark.wide, pytest.mark.xdist_group("browser")]
 
 TABLES = ("customers", "orders", "scratch")
 DAG = """

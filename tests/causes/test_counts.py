@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 from airflow_reconcile.causes.explaining import explained_diff
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.comparison.session import Comparison
 from tests.causes.tables import brief, explained, files
 from tests.support.comparing import mapping_of
@@ -39,7 +38,7 @@ def sides(postgres_server):
 @pytest.mark.parametrize("keys_per_join", [20_000, 200], ids=["one join", "only counted"])
 @pytest.mark.parametrize("partitions", [None, 3])
 def test_they_are_exact_past_the_limits_and_evidence_has_rows_of_each(sides, monkeypatch, keys_per_join, partitions):
-    monkeypatch.setattr(planner, "KEYS_PER_JOIN", keys_per_join)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.diffing.KEYS_PER_JOIN", keys_per_join)
     result = explained(*sides, diff_limit=40, partitions=partitions)
     assert [each[:3] for each in brief(result)] == [each[:3] for each in EXPECTED]
     assert [each.reach for each in result.causes] == ["all", "where", "where", "scattered"]

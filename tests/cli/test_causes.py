@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.faulty_orders import COUNTS, ONLY_SHIFTED, VALUES, faulty_orders, shifted_orders
+from tests.support.faulty_orders import COUNTS, ONLY_SHIFTED, faulty_orders, given_away, shifted_orders
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_only_shows_json_has_their_values(cli, file):
 
     for found in (ran.object, shown):
         assert {cause["id"]: cause["rows"] for cause in found["causes"]} == COUNTS
-    assert not any(value in ran.out for value in VALUES)
+    assert not given_away(ran.out)
     assert shown["causes"][0].items() >= {"detail": {"seconds": -18000}, "reach": "all", "where": None}.items()
     assert "amounts" not in ran.object and shown["amounts"]["columns"][0]["changed"]["values"] == 3
     assert shown["evidence"][2]["causes"] == [2, 1]

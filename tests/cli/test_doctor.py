@@ -79,3 +79,10 @@ def test_missing_rights_and_a_cancel_that_does_nothing_are_reported(cli, new_dat
 def test_a_server_that_is_out_of_reach_is_an_error(cli, postgres):
     outcome = cli("doctor", postgres.url.replace(postgres.user, "nobody"))
     assert (outcome.code, "rejected the login" in outcome.err) == (4, True)
+
+
+def test_the_json_of_an_error_names_no_server_either(cli, postgres):
+    outcome = cli("doctor", postgres.url.replace(postgres.user, "nobody"), "--json")
+    private = "127.0.0.1", str(postgres.server.port), postgres.name, "nobody"
+    assert (outcome.object["reason"], "rejected the login" in outcome.err) == ("authentication", True)
+    assert not [each for each in private if each in outcome.out]

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from airflow_reconcile.comparison import gathering, planner
+from airflow_reconcile.comparison import gathering
 from airflow_reconcile.comparison.diffing import keyless
 from airflow_reconcile.comparison.reading import buckets
 from airflow_reconcile.comparison.session import Comparison
@@ -20,7 +20,7 @@ ROWS = 2500
 @pytest.fixture(autouse=True)
 def small_sizes(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 10)
-    monkeypatch.setattr(planner, "WORTH_SPLITTING", 1000)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.dividing.WORTH_SPLITTING", 1000)
     assert ROWS // 10 >= gathering.WORTH_SAMPLING
 
 

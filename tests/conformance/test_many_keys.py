@@ -1,13 +1,15 @@
 """What is done for many keys at once gives the answer that each key would get alone."""
 
 import json
+from copy import copy
+from dataclasses import replace
 from random import Random
 from uuid import UUID
 
 import pytest
 
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.comparison.diffing import by_keys, counting, keyless
+from airflow_reconcile.comparison.reading import lookup
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.clickhouse.sql import ClickHouseSql
 from airflow_reconcile.engines.dialect import Dialect
@@ -18,7 +20,7 @@ from airflow_reconcile.engines.trino.sql import TrinoSql
 from airflow_reconcile.model.results import Window
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import ENUM, Column, CommonType, Kind
-from tests.support.comparing import listed, mapping_of
+from tests.support.comparing import find, listed, mapping_of
 
 pytestmark = pytest.mark.slow
 KEYS = {"bigint": str, "varchar(12)": "k-{:04}".format, "uuid": lambda number: str(UUID(int=number))}
@@ -27,7 +29,7 @@ KEYS = {"bigint": str, "varchar(12)": "k-{:04}".format, "uuid": lambda number: s
 @pytest.fixture(params=[(engine, key) for engine in ("postgres", "mysql") for key in KEYS], ids="-".join)
 def pair(request, new_database, monkeypatch):
     """Two equal tables, in which `seen` numbers the keys."""
-    monkeypatch.setattr(planner, "KEYS_PER_JOIN", 30)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.diffing.KEYS_PER_JOIN", 30)
     monkeypatch.setattr(counting, "KEYS_PER_COUNT", 100)
     engine, key = request.param
     rows = ", ".join(f"('{KEYS[key](number)}', 0, {number})" for number in range(400))
@@ -82,6 +84,25 @@ def test_keys_are_numbered_without_a_gap_across_row_groups(new_database):
         assert scanner.workspace.value(f"select count_if(n::varchar = r0) from {keys.table}") == 300_000
 
 
+def test_lookups_stay_within_the_size_of_a_statement(new_database, monkeypatch):
+    source, target = new_database("postgres"), new_database("postgres")
+    for database, value in ((source, "0"), (target, "(n % 5 = 0)::int")):
+        database.run(
+            f"create table t as select 'a' || n a, repeat('''', n) b, {value} v from generate_series(1, 200) n"
+        )
+    made, sound = [], lookup.predicates_for
+
+    def predicates_for(scanner, side, keys):
+        limited = copy(side.dialect)
+        limited.capabilities = replace(side.can, max_lookup_bytes=2000)
+        made.append(sound(scanner, replace(side, dialect=limited), keys))
+        return made[-1]
+
+    monkeypatch.setattr(lookup, "predicates_for", predicates_for)
+    assert sorted(int(a[1:]) for a, _ in find(source, target, key=["a", "b"]).by_key) == list(range(5, 201, 5))
+    assert 1000 < max(len(each) for lookups in made for each in lookups.predicates) < 2400
+
+
 @pytest.mark.parametrize("engine", ["postgres", "mysql", "sqlite"])
 def test_keyless_rows_give_the_same_differences_in_parts(new_database, monkeypatch, engine):
     source, target = new_database("postgres"), new_database(engine)
@@ -106,6 +127,7 @@ def test_keyless_rows_give_the_same_differences_in_parts(new_database, monkeypat
 
 
 ODD = [None, "", "a\nb", "1\n2", "it's", "a\\", "é", "\0", "a ", "x" * 65, "9" * 18, "9" * 19, "-" + "9" * 18, "1.0"]
+ODD += ["invalid UTF-16: 3DD8"]
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,15 @@ Two servers have thousands of plans. `make test` runs enough to take every optio
 enough to take every two options together.
 """
 
-import inspect
 import re
 from dataclasses import dataclass, replace
 from itertools import combinations
+from pathlib import Path
 from random import Random
 
 import pytest
 
-from airflow_reconcile.comparison import planner
+from airflow_reconcile.comparison import planner, planning
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.model.results import Plan, Window
 from tests.support.comparing import listed, mapping_of
@@ -58,7 +58,10 @@ SCENES = [
     Scene(("mysql", "postgres"), "code", "left right split whole"),
     Scene(("postgres", "mysql"), "composite", "grouping"),
     Scene(("mysql", "postgres"), "keyless", "column row buckets whole"),
-    Scene(("postgres", "postgres"), "keyless"),
+    Scene(("postgres", "postgres"), "keyless", "sieve"),
+    Scene(("postgres", "postgres"), "code", "sieve pages"),
+    Scene(("duckdb", "postgres"), "guarded", "mirrored"),
+    Scene(("postgres", "duckdb"), "keyless", "mirrored"),
     Scene(("postgres", "mysql"), "emptied", "empty one_side"),
     Scene(("postgres", "sqlite"), "serial", "chained"),
     Scene(("duckdb", "mysql"), "sparse", "workspace"),
@@ -130,7 +133,7 @@ def test_every_plan_gives_the_oracles_answer(new_database, scene):
         assert len(rows_listed) <= 1, described
         ended = options_of(found.scanner.plan)
         # A sample leads on to another proof, and a guard's keys, which are listed last, cannot be packed.
-        passing = {("proof", "sample"), ("proof", "empty"), *[("suspects", "packed")] * is_guarded}
+        passing = {("proof", "sample"), ("proof", "pages"), ("proof", "empty"), *[("suspects", "packed")] * is_guarded}
         assert options_of(plan) - ended <= passing, described
         taken |= options_of(plan) | ended
         if plan.proof == "sample" and proof.fingerprint("source") is None:
@@ -139,6 +142,7 @@ def test_every_plan_gives_the_oracles_answer(new_database, scene):
 
 
 def test_every_option_has_a_scene():
-    options = set(re.findall(r'\bOption\(\s*"(\w+)"', inspect.getsource(planner)))
+    files = [Path(planner.__file__), *Path(planning.__file__).parent.glob("*.py")]
+    options = {option for file in files for option in re.findall(r'\bOption\(\s*"(\w+)"', file.read_text())}
     across_runs = {"carried", "hashed"}  # which tests/runs/test_carrying.py holds to the oracle
     assert options - across_runs == {option for scene in SCENES for option in scene.options.split()}

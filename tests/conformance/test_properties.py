@@ -7,7 +7,6 @@ from random import Random
 
 import pytest
 
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.model.results import Differences
 from tests.support.comparing import listed, mapping_of
@@ -54,8 +53,8 @@ def sorts_of(differences):
 @pytest.fixture
 def low_thresholds(monkeypatch):
     """So that the planner treats these tables as it would large ones. test_plans.py forces its choices instead."""
-    monkeypatch.setattr(planner, "SAMPLED_FROM", 2)
-    monkeypatch.setattr(planner, "WORTH_SPLITTING", 100)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.proving.SAMPLED_FROM", 2)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.dividing.WORTH_SPLITTING", 100)
 
 
 def each_of(pairs):

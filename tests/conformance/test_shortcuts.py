@@ -8,7 +8,6 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.comparison.diffing import by_keys, counting
 from airflow_reconcile.comparison.proving import direct
 from airflow_reconcile.comparison.reading import buckets, lookup
@@ -25,8 +24,8 @@ UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1{}"
 @pytest.fixture(autouse=True)
 def small_sizes(monkeypatch):
     monkeypatch.setattr(buckets, "ROWS_PER_BUCKET", 10)
-    monkeypatch.setattr(planner, "SAMPLED_FROM", 20)
-    monkeypatch.setattr(planner, "KEYS_PER_JOIN", 30)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.proving.SAMPLED_FROM", 20)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.diffing.KEYS_PER_JOIN", 30)
     monkeypatch.setattr(counting, "KEYS_PER_COUNT", 250)
 
 

@@ -20,6 +20,7 @@ def test_from_two_tables_to_a_green_run(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.wide
 def test_the_same_as_a_dag_with_its_page(tmp_path):
     before, after = IN_AIRFLOW.split("$ airflow standalone\n")
     Terminal(tmp_path).follow(f"{COMMAND_LINE}{before}```")

@@ -133,6 +133,17 @@ def test_intervals_and_a_decimal_key_and_watermark(new_database):
         assert comparison.highest_watermark("target") == keys[1]
 
 
+def test_a_batch_of_wide_keys_is_cut_to_fit_in_a_query(new_database):
+    source, target = new_database("postgres"), new_database("bigquery")
+    key = [f"k{place}" for place in range(8)]
+    parts = ", ".join(f"n || repeat(chr(1), 60) as {name}" for name in key)  # each of which is escaped
+    source.run(f"create table t as select {parts}, (n % 3 = 0)::int as v from generate_series(1, 1800) n")
+    parts = parts.replace("n ||", "cast(n as string) ||")
+    rows = {"url": target.url, "query": f"select {parts}, 0 as v from unnest(generate_array(1, 1800)) n"}
+    found = find(source, rows, key=key)
+    assert (found.plan.target_path, found.counts.changed_rows, found.counts.differing_rows) == (Path.PORTABLE, 600, 600)
+
+
 def test_a_query_that_is_too_large_is_not_taken_for_a_bad_value():
     from google.api_core.exceptions import BadRequest
 

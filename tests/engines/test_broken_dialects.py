@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 
 from airflow_reconcile.comparison.session import Comparison
+from airflow_reconcile.engines.mysql.sql import MySqlSql
 from airflow_reconcile.model.errors import Fault, Refusal
 from airflow_reconcile.model.results import Window
 from airflow_reconcile.values.types import Kind
-from tests.support.comparing import mapping_of
+from tests.support.comparing import find, mapping_of
 from tests.support.distrust import distrust
 from tests.support.engines import ENGINES
 from tests.support.random_tables import near_misses
@@ -40,10 +41,20 @@ FLAWS = {
     "key_literal": lambda d, sql, *_: sql and sql.upper().replace("1", "2"),
     "moment_is": lambda d, sql, *_: f"not ({sql})",
 }
+RARER_FLAWS = {
+    "printed": lambda d, sql, *_: d.substring(sql, 1, 4),
+    "double": lambda d, sql, *_: f"({sql} * 0)",
+    "substring": lambda d, sql, text, *_: text,
+    "strip_any_fraction": lambda d, sql, *_: d.substring(sql, 1, 2),
+    "moment_literal": lambda d, sql, *_: sql.replace("2024", "2025"),
+    "number_literal": lambda d, sql, *_: sql.replace("1", "2"),
+    "with_length": lambda d, parts, _: parts[:1],
+}
 ONLY_IN_PLACE = ("hash", "sha256", "native_hash", "total", "divide", "groupable", "row_in", "moment_is")
 HASHING = [each for each in ENGINES.values() if each.hashes_in_place and each.name != "strict"]
 KINDS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT64, Kind.TEXT, Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.BINARY)
-NAMES = [*FLAWS, *(f"{method} of {kind}" for method in ("text", "reading") for kind in KINDS)]
+RARER_KINDS = (Kind.FLOAT32, Kind.BOOLEAN, Kind.TIME, Kind.UUID, Kind.JSON)
+GROUPS = {"usual": (FLAWS, KINDS), "rarer": (RARER_FLAWS, RARER_KINDS)}
 
 
 def break_one(monkeypatch, session, name):
@@ -61,21 +72,23 @@ def break_one(monkeypatch, session, name):
     def broken(self, *arguments):
         sql = sound(self, *arguments)
         if kind:
-            return self.substring(sql, 1, 2) if arguments[0].kind == kind else sql
-        return FLAWS[method](self, sql, *arguments)
+            return self.substring(sql, 2, 2) if arguments[0].kind == kind else sql
+        return (FLAWS | RARER_FLAWS)[method](self, sql, *arguments)
 
     return monkeypatch.setattr(dialect_class, method, broken)
 
 
-def flaws_of(engine):
+def flaws_of(engine, group):
     """A JVM takes seconds for each comparison, so it gets a share of them unless WIDE is set."""
     one_in = 6 if engine.name in ("trino", "spark", "databricks") else 1
-    names = [name for name in NAMES if is_in_share(f"{engine.name} {name}", one_in)]
-    made = on([engine.name], engine.name, names, id=engine.name)
-    return made._replace(marks=[*made.marks, *[pytest.mark.wide] * (engine.name != "postgres")])
+    flaws, kinds = GROUPS[group]
+    names = [*flaws, *(f"{method} of {kind}" for method in ("text", "reading") for kind in kinds)]
+    names = [name for name in names if is_in_share(f"{engine.name} {name}", one_in)]
+    made = on([engine.name], engine.name, names, id=f"{engine.name}-{group}")
+    return made._replace(marks=[*made.marks, *[pytest.mark.wide] * (made.id != "postgres-usual")])
 
 
-@pytest.mark.parametrize(("engine", "names"), [flaws_of(each) for each in HASHING])
+@pytest.mark.parametrize(("engine", "names"), [flaws_of(each, group) for each in HASHING for group in GROUPS])
 def test_no_verdict_comes_out_wrong(new_database, monkeypatch, engine, names):
     """Both sides have the flaw, which then hides a difference best."""
     trial = near_misses((engine, engine))
@@ -104,3 +117,15 @@ def test_no_verdict_comes_out_wrong(new_database, monkeypatch, engine, names):
                 assert name not in ONLY_IN_PLACE
             except Fault:
                 assert name == "literal", name  # which the catalogue's queries use too
+
+
+def test_a_change_log_is_refused_if_its_keys_would_fall_together(new_database, monkeypatch):
+    """Reading it out is no cure, since the database picks the newest versions."""
+    source, target = new_database("mysql"), new_database("postgres")
+    source.run("create table t (id varchar(9), at int)", "insert into t values ('a', 1), ('A', 2)")
+    target.run("create table t (id varchar(9), at int)", "insert into t values ('A', 2)")
+    distrust(monkeypatch, "mysql")
+    assert find(source.side(latest_by=["at"]), target, key=["id"]).counts.missing_in_target == 1
+    monkeypatch.setattr(MySqlSql, "groupable", lambda _, text: f"{text} is null")
+    with pytest.raises(Refusal, match="two spellings of a key for one"):
+        find(source.side(latest_by=["at"]), target, key=["id"])

@@ -1,5 +1,6 @@
 """SQL Server, Oracle and Redshift, as far as their stand-ins can show."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from airflow_reconcile import compare
 from airflow_reconcile.comparison.session import Comparison
 from airflow_reconcile.engines.endpoint import parse_url
+from airflow_reconcile.engines.mssql.sql import SqlServerSql
 from airflow_reconcile.engines.registry import open_session
 from airflow_reconcile.model.errors import Category, Fault, Refusal
 from airflow_reconcile.model.results import Path, Window
@@ -14,6 +16,8 @@ from tests.support.comparing import find, mapping_of, stops_a_query
 from tests.support.distrust import distrust
 from tests.support.selection import on
 from tests.support.servers import PASSWORD, wait_until
+from tests.support.stand_ins import oracle
+from tests.support.stand_ins.mssql import HELD_AS
 
 each_vendor = pytest.mark.parametrize("engine", [on([name], name, id=name) for name in ("mssql", "oracle", "redshift")])
 
@@ -106,6 +110,21 @@ def test_redshifts_rows_are_streamed(new_database):
         chunks.close()
 
 
+@pytest.mark.warehouse("redshift")
+@pytest.mark.parametrize(
+    ("size", "sends_digits", "path"),
+    [(32_766, True, Path.PORTABLE), (64_000, True, Path.REFERENCE), (64_000, False, Path.REFERENCE)],
+)
+def test_redshift_compares_a_varbyte_of_any_size(new_database, monkeypatch, size, sends_digits, path):
+    same = "(2, decode('6666', 'hex')), (3, ''), (4, null), (5, decode('ff00', 'hex'))"
+    rows = (f"(1, decode(repeat('ff', {size - 1}) || '{last}', 'hex')), {same}" for last in ("00", "01"))
+    source, target = tables(new_database, "redshift", "id int primary key, v bytea", *rows)
+    monkeypatch.setattr(target.server, "varbyte_size", size)
+    monkeypatch.setattr(target.server, "sends_digits", sends_digits)
+    found = find(source, target)
+    assert (found.plan.target_path, found.plan.self_check_failed, list(found.by_key)) == (path, (), [("1",)])
+
+
 @pytest.mark.warehouse("mssql")
 def test_sql_server_refuses_what_would_hide_values_or_cannot_nest(new_database):
     source, target = tables(new_database, "mssql", "id int primary key, v int", "(1, 1)", "(1, 1)")
@@ -115,17 +134,78 @@ def test_sql_server_refuses_what_would_hide_values_or_cannot_nest(new_database):
         find(source, {"url": target.url, "query": "select * from t limit 1"})
 
 
+def halves(new_database, kind):
+    """Two SQL Server tables, in which every row differs but the first two."""
+    high, low, start = "\ud83d", "\ude00", "x" * (5000 if kind == "text" else 1)
+    ours = ["\U0001f600\ufffd", high, high, high, high, f"{low}a", f"{high}\U0001f600"]
+    theirs = ["\U0001f600\ufffd", high, "\ud83e", "?", "\ufffd", "\ufffda", "\ufffd\U0001f600"]
+    databases = new_database("mssql"), new_database("mssql")
+    for database, texts in zip(databases, (ours, theirs), strict=True):
+        rows = ", ".join(f"({n}, '{start}{text.translate(HELD_AS)}')" for n, text in enumerate(texts))
+        database.run(f"create table t (id int primary key, v {kind})", f"insert into t values {rows}")
+    return databases
+
+
 @pytest.mark.warehouse("mssql")
-@pytest.mark.parametrize("path", [Path.PORTABLE, Path.REFERENCE])
-def test_sql_server_gives_half_a_surrogate_pair_as_bytes(new_database, monkeypatch, path):
-    if path is Path.REFERENCE:
+@pytest.mark.parametrize("kind", [pytest.param("varchar(9)", marks=pytest.mark.wide), "text"])
+@pytest.mark.parametrize("path", [Path.PORTABLE, Path.DIRECT])
+def test_sql_server_gives_half_a_surrogate_pair_as_bytes(new_database, monkeypatch, path, kind):
+    if path is Path.DIRECT:
         distrust(monkeypatch, "mssql")
-    high, low = "\ue03d", "\ue600"  # as the stand-in holds U+D83D and U+DE00
-    texts = [f"a{high}{low}", "", f"a{high}", f"{low}a", f"{high}{high}{low}", f"{high}{low}{low}"]
-    rows = ", ".join(f"({n}, '{text}')" for n, text in enumerate(texts))
-    found = find(*tables(new_database, "mssql", "id int primary key, v varchar(9)", rows, rows))
-    assert (found.plan.target_path, sorted(found.by_key)) == (path, [("2",), ("3",), ("4",), ("5",)])
-    assert all(cells["v"][1].startswith("invalid UTF-16: ") for cells in found.cells)
+    found = find(*halves(new_database, kind))
+    assert (found.plan.target_path, sorted(found.by_key)) == (path, [(str(n),) for n in range(2, 7)])
+    assert all(re.search("invalid UTF-16: 7800|7800(3DD8|00DE)", str(cells["v"])) for cells in found.cells)
+
+
+@pytest.mark.wide
+@pytest.mark.warehouse("mssql")
+def test_a_sql_server_that_overlooks_half_a_pair_is_read_out_or_refused(new_database, monkeypatch):
+    databases = halves(new_database, "text")
+    monkeypatch.setattr(SqlServerSql, "_unicode", lambda self, column, sql: f"cast({sql} as nvarchar(max))")
+    found = find(*databases)
+    assert (found.plan.target_path, found.counts.changed_rows) == (Path.DIRECT, 5)
+    monkeypatch.setattr(
+        "airflow_reconcile.engines.mssql.session.decoded", lambda data: data.decode("utf-16", "replace")
+    )
+    with pytest.raises(Refusal, match="cannot be read exactly") as refusal:
+        find(*databases)
+    assert len(refusal.value.message) < 600
+
+
+@pytest.mark.wide
+@pytest.mark.warehouse("mssql")
+@pytest.mark.parametrize(("has_utf8", "path"), [(True, Path.PORTABLE), (False, Path.DIRECT)], ids=["2019", "2017"])
+def test_sql_server_finds_and_groups_keys_with_half_a_pair(new_database, monkeypatch, has_utf8, path):
+    databases = new_database("mssql"), new_database("mssql")
+    monkeypatch.setattr(databases[0].server, "has_utf8", has_utf8)
+    for database, value in zip(databases, (1, 2), strict=True):
+        rows = f"('\ud83d', 1, {value}), ('\ud83e', 2, 0)".translate(HELD_AS)
+        others = "select n::text, 1, 0 from generate_series(1, 300) n"
+        database.run("create table t (id varchar(9), at int, v int)", f"insert into t values {rows} union {others}")
+    for settings in ({}, {"latest_by": ["at"]}):
+        found = find(*(each.side(**settings) for each in databases), key=["id"])
+        assert (found.plan.target_path, found.by_key) == (path, {("invalid UTF-16: 3DD8",): ("changed", ["v"])})
+
+
+@pytest.mark.warehouse("oracle")
+def test_oracle_does_not_take_half_a_pair_for_the_mark_that_it_is_converted_to(new_database, monkeypatch):
+    half = "\ud83d".translate(HELD_AS)
+    rows = (f"(1, 'a{each}'), (2, '\ufffd\U0001f600'), (3, null)" for each in ("\ufffd", half))
+    source, target = tables(new_database, "oracle", "id int primary key, v varchar(9)", *rows)
+    target.run(f"create function to_char(varchar) returns text return translate($1, '{half}', '\ufffd')")
+    monkeypatch.setitem(oracle.TYPES, "varchar", "NVARCHAR")
+    found = find(source, target)
+    assert (found.plan.target_path, list(found.by_key)) == (Path.PORTABLE, [("1",)])
+    assert found.cells[0]["v"][1].startswith("invalid UTF-16: ")
+
+
+def test_text_that_oracles_driver_cannot_decode_is_refused():
+    with (
+        open_session(parse_url("oracle://127.0.0.1/db"), timedelta(0)) as session,
+        pytest.raises(Refusal, match="not valid in its encoding"),
+        session.translated(),
+    ):
+        b"\xd8\x3d".decode("utf-16-be")
 
 
 @pytest.mark.warehouse("oracle")

@@ -108,6 +108,28 @@ def test_more_facts_change_the_course_but_not_the_buckets(met, expected):
     assert (later.buckets, later.partitions, later.signature) == (first.buckets, first.partitions, first.signature)
 
 
+@pytest.mark.parametrize(
+    ("key", "met", "expected"),
+    [
+        (Kind.TEXT, {"rows": 5 * MILLION}, {"proof": "pages"}),
+        (Kind.TEXT, {"sample": (8, 16)}, {"proof": "count"}),
+        (Kind.TEXT, {"mismatched": range(30)}, {"suspects": "scan"}),
+        (Kind.TEXT, {"mismatched": range(1000)}, {"suspects": "sieve"}),
+        (Kind.TEXT, {"mismatched": range(1000), "density": 0.9}, {"suspects": "scan"}),
+        (Kind.TEXT, {"mismatched": range(1000), "window": FROM_5}, {"suspects": "scan"}),
+        (Kind.TEXT, {"suspects": 200_000}, {"diff": "counted"}),
+        (Kind.TEXT, {"suspects": 200_000, "is_sieved": True}, {"diff": "narrow"}),
+        (None, {"mismatched": range(30)}, {"diff": "buckets"}),
+        (None, {"mismatched": range(1000)}, {"diff": "sieve"}),
+    ],
+)
+def test_when_a_table_is_read_by_its_pages(key, met, expected):
+    facts = facts_of(PG, PG, key=key, **met)
+    paged = {side.role: replace(side, schema=replace(side.schema, is_paged=True)) for side in facts.sides}
+    assert chosen(planner.plan(replace(facts, **paged))).items() >= expected.items()
+    assert {"pages", "sieve"}.isdisjoint(chosen(planner.plan(replace(facts, source=paged["source"]))).values())
+
+
 @pytest.mark.parametrize("dialects", [(PG, PG), (PG, MY), (LITE, MY), (LITE, LITE)])
 @pytest.mark.parametrize("key", [Kind.INTEGER, Kind.TEXT, None])
 def test_every_valid_plan_is_distinct_and_comes_back_in_another_process(dialects, key):

@@ -37,7 +37,7 @@ def connect():
 
 
 def status(connector, *tasks):
-    tasks = [{"id": n, "state": state, "worker_id": "w:8083", "trace": "row 4111"} for n, state in enumerate(tasks)]
+    tasks = [{"id": n, "state": state, "worker_id": "w:8083", "trace": "row hunter2"} for n, state in enumerate(tasks)]
     return 200, {"name": "shop/source", "connector": {"state": connector, "worker_id": "w:8083"}, "tasks": tasks}
 
 
@@ -67,7 +67,7 @@ def test_an_unhealthy_connector_holds(pair, connect, states, words):
     seen = pair.waiter(replication=profile(connect.url)).evaluate()
     assert seen.reason == HoldReason.REPLICATION_NOT_RUNNING
     assert words in seen.message
-    assert "4111" not in seen.model_dump_json()
+    assert "hunter2" not in seen.model_dump_json()
 
 
 def test_every_connector_must_exist(pair, connect):

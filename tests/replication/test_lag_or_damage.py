@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_reconcile.model.status import gate
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.store.database import Store
 from tests.replication.pipeline import OLD_ROWS, ROWS, TABLE, Pipeline, continuous_writes
 
@@ -32,7 +32,9 @@ def pipeline(request, postgres_pair, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pipeline", "runs"), [("nothing", 50), ("detection", 10), ("profile", 20)], indirect=["pipeline"]
+    ("pipeline", "runs"),
+    [("nothing", 10), pytest.param("nothing", 50, marks=pytest.mark.wide), ("detection", 10), ("profile", 20)],
+    indirect=["pipeline"],
 )
 def test_runs_under_writes_and_delays_raise_no_issue(pipeline, runs):
     chance, waits, mismatched = random.Random(1), Counter(), 0

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 from airflow_reconcile import compare
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.store import causes
 from tests.runs.harness import FULL
 from tests.support.comparing import mapping_of
@@ -55,7 +54,7 @@ def test_text_counts_where_it_holds_numbers_and_copies_count_each(tmp_path):
 
 
 def test_rows_that_are_only_counted_are_added_once_or_said_to_be_left_out(new_database, monkeypatch):
-    monkeypatch.setattr(planner, "KEYS_PER_JOIN", 50)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.diffing.KEYS_PER_JOIN", 50)
     source, target = pair = new_database("postgres"), new_database("postgres")
     for database in pair:
         database.run(

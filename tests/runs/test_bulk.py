@@ -5,11 +5,8 @@ from random import Random
 import pytest
 
 from airflow_reconcile import TableMapping
-from airflow_reconcile.comparison import planner
-from airflow_reconcile.comparison.diffing import counting
 from airflow_reconcile.exports.retention import clear_history
 from airflow_reconcile.model.errors import WrongState
-from airflow_reconcile.model.history import bulk
 from airflow_reconcile.model.history.issues import IssueState
 from airflow_reconcile.model.run import Parameters, Phase
 from airflow_reconcile.model.status import Status
@@ -18,23 +15,15 @@ from airflow_reconcile.runs import accepting, unpacking
 from airflow_reconcile.runs.ending import end_if_live
 from airflow_reconcile.runs.no_target import against_nothing
 from airflow_reconcile.store import causes, issues, mappings, tables
-from tests.runs.harness import BOTH, begin, on_both_stores, resume
+from tests.runs.harness import BOTH, FULL, LARGE, begin, on_both_stores, resume
+from tests.runs.masses import ROWS, with_small_masses
 
 SHIFT = "update target set at = at - interval '5 hours'"
-ROWS = 600
 
 
 @pytest.fixture
 def bench(bench, monkeypatch):
-    """A mass is over 50 differences, of which 10 are listed."""
-    monkeypatch.setattr(bulk, "MASS", 50)
-    monkeypatch.setattr(bulk, "LISTED_OF_A_MASS", 10)
-    monkeypatch.setattr(planner, "KEYS_PER_JOIN", 20)
-    monkeypatch.setattr(counting, "KEYS_PER_COUNT", 200)
-    bench.settings = {"diff_limit": 10, "recheck": {"settle": "0s"}}
-    row = "i, i * 37 % 101 + 1, 'note ' || i, timestamp '2024-03-01' + i * interval '7 min'"
-    bench.both(f"insert into {{}} select {row} from generate_series(6, {ROWS}) i")
-    return bench
+    return with_small_masses(bench, monkeypatch)
 
 
 def scope(bench):
@@ -335,7 +324,7 @@ def test_clearing_history_keeps_the_open_bulk_and_no_other(bench):
     assert (bulks(bench), unpacked(bench)) == (1, list(range(1, ROWS + 1)))
 
 
-def test_a_bulk_does_not_close_a_window_that_a_later_run_widened(bench):
+def test_listing_a_mass_does_not_close_a_window_that_a_later_run_widened(bench):
     bench.settings |= {"watermark": "at"}
     bench.run()
     bench.sql("update target set amount = -1 where id > 5")
@@ -365,3 +354,138 @@ def test_a_bulk_of_files_is_kept_and_accepted_to_the_row(bench, tmp_path, files)
     bench.damage(555)
 
     assert (run().accepted_issues, bench.keys()) == (499, [555])
+
+
+@pytest.mark.parametrize("fixed", [0, 100])
+def test_a_window_over_part_of_a_bulk_counts_each_row_once(bench, fixed):
+    bench.settings |= {"watermark": "at"}
+    bench.sql("update target set amount = -1 where id > 5")
+    bench.run()
+    bench.replicate(f"id between 301 and {300 + fixed}")
+
+    run = bench.run(parameters=Parameters(window="explicit", start="2024-03-02 10:00", end="2024-03-03 06:00"))
+
+    assert (run.open_issues, run.resolved_issues) == (ROWS - 5 - fixed, fixed)
+    assert accepting.accept(bench.ctx, "orders", "ann", "known") == ROWS - 5 - fixed
+    assert bench.run().passed
+
+
+@pytest.mark.parametrize("issue_limit", [ROWS, 100])
+def test_a_run_that_stops_early_forgets_no_difference(bench, monkeypatch, issue_limit):
+    monkeypatch.setattr("airflow_reconcile.runs.phases.diff._PROOF_ONLY_SUSPECTS", 1)
+    monkeypatch.setattr("airflow_reconcile.comparison.diffing.diff._FIRST_BUCKETS", 1)
+    bench.settings |= {"issue_limit": issue_limit}
+    bench.sql(SHIFT)
+    bench.run()
+    kept = len(bench.issues()) + scope(bench).in_bulk
+
+    run = bench.run(parameters=Parameters(depth="proof_only"))
+
+    assert (bench.report(run).diff.complete, run.open_issues) == (False, ROWS)
+    assert len(unpacked(bench)) >= kept
+    bench.replicate()
+    run = bench.run(parameters=Parameters(depth="proof_only"))
+    assert (run.passed, run.open_issues) == (True, 0)
+
+
+def test_copies_of_a_keyless_row_do_not_reach_the_limit_on_keys(bench):
+    bench.both("alter table {0} drop constraint {0}_pkey")
+    bench.sql("insert into source select * from source", "delete from target where id > 100")
+
+    run = bench.run(bench.mapping(key=[]))
+
+    assert (run.counts.missing_in_target, "issue_limit" in run.message) == (2 * ROWS - 100, False)
+
+
+EXPLICIT = Parameters(window="explicit", start="2024-03-01", end="2024-03-03")
+MAX_LAG, WAITING = {"readiness": {"max_lag": "1h"}}, {"recheck": {"settle": "20s"}}
+
+
+def lose_a_mass(bench):
+    bench.settings |= {"watermark": "at"}
+    bench.put(1000, 1)
+    bench.sql("delete from target where id between 101 and 300")
+
+
+def write_the_lost_rows_again(bench):
+    bench.tick(seconds=2)
+    bench.sql(f"update source set at = '{bench.now:%F %T}' where id between 111 and 300")
+    bench.tick(seconds=2)
+
+
+@pytest.mark.parametrize(("settings", "parameters"), [({}, EXPLICIT), (MAX_LAG, FULL)], ids=["window", "max_lag"])
+def test_a_row_in_bulk_stays_open_when_its_source_is_written_again(bench, settings, parameters):
+    lose_a_mass(bench)
+    assert (bench.run().open_issues, scope(bench).in_bulk) == (200, 190)
+    bench.replicate("id between 101 and 110")
+    write_the_lost_rows_again(bench)
+
+    run = bench.run(bench.mapping(**settings), parameters=parameters)
+
+    assert (run.passed, run.open_issues) == (False, 190)
+
+
+def test_a_row_in_bulk_is_not_in_flight_for_being_written_during_the_next_run(bench):
+    lose_a_mass(bench)
+    bench.run()
+    bench.replicate("id between 101 and 110")
+    bench.settings |= WAITING
+    bench.tick(minutes=5)
+    run = begin(bench)
+    write_the_lost_rows_again(bench)
+
+    run = resume(bench, run)
+
+    assert (run.passed, run.open_issues, unpacked(bench)) == (False, 190, list(range(111, 301)))
+
+
+@pytest.mark.parametrize("arrive", [0, 10])
+def test_rows_of_a_mass_that_leave_the_window_during_the_wait_stay_open(bench, arrive):
+    lose_a_mass(bench)
+
+    def meanwhile():
+        bench.sql("update source set at = '2024-03-05' where id between 111 and 300")
+        bench.replicate(f"id between 101 and {100 + arrive}")
+
+    run = bench.run(bench.mapping(**WAITING), while_waiting=meanwhile, parameters=EXPLICIT)
+
+    assert (run.passed, run.open_issues) == (False, 200 - arrive)
+
+
+def test_recent_changes_in_a_mass_are_excused_under_max_lag(bench):
+    bench.sql("delete from target where id between 101 and 200")
+    bench.sql(f"update source set amount = -1, at = '{bench.now:%F %T}' where id > 400")
+    bench.put(1000, 1)
+
+    run = bench.run(bench.mapping(watermark="at", **MAX_LAG))
+
+    assert (run.open_issues, unpacked(bench)) == (100, list(range(101, 201)))
+
+
+def test_rows_out_of_the_bulk_keep_their_cause_outside_a_later_window(bench):
+    bench.settings |= {"watermark": "at", **LARGE}
+    bench.sql("update target set amount = amount * 100 where id between 101 and 400")
+    first = bench.run()
+    bench.damage(5)
+
+    later = bench.run(parameters=Parameters(window="explicit", start="2024-03-10", end="2024-03-11"))
+
+    assert len(accepting.accept_causes(bench.ctx, later, [1], "ann", "one row").alone) == 1
+    assert len(accepting.accept_causes(bench.ctx, first, [1], "ann", "in cents").alone) == 300
+
+
+def test_rows_that_are_only_counted_are_not_lag_if_the_last_bulk_may_hold_them(bench, monkeypatch):
+    monkeypatch.setattr("airflow_reconcile.runs.context.RECHECKED_KEYS", 0)
+    bench.sql("delete from target where id > 500")
+    bench.run()
+    bench.replicate(f"id in ({', '.join(map(str, bench.keys()))})")
+
+    def mend_the_first():  # so that each pass lists only a row that then agrees
+        [(first,)] = bench.sql("select min(id) from (table source except table target) wrong")
+        bench.replicate(f"id = {first}")
+
+    run = bench.run(bench.mapping(issue_limit=1, **WAITING), while_waiting=mend_the_first)
+
+    [(left,)] = bench.sql("select count(*) from (table source except table target) wrong")
+    assert bench.report(run).recheck.unlisted_in_flight == left
+    assert (run.passed, run.open_issues) == (False, left)

@@ -32,7 +32,7 @@ def server(postgres_class):
 
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
-    monkeypatch.setattr("airflow_reconcile.comparison.planner.WORTH_CARRYING", 0)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.proving.WORTH_CARRYING", 0)
     monkeypatch.setattr("airflow_reconcile.comparison.reading.buckets.ROWS_PER_BUCKET", 5)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_reconcile.exports import retention
-from airflow_reconcile.model.run import Phase
+from airflow_reconcile.model.run import Parameters, Phase
 from airflow_reconcile.runs import accepting
 from airflow_reconcile.store import causes, mappings
 from tests.runs.harness import FULL, on_both_stores
@@ -128,3 +128,50 @@ def test_issues_outside_an_incremental_window_keep_their_cause(bench):
     assert (later.window_mode, counted(bench, later)) == ("incremental", [])
     assert standing(bench) == {"scaled": (first.open_issues, first.id)}
     assert bench.read(causes.newest_run, "orders").id == first.id
+
+
+@pytest.mark.parametrize("hiding", [{}, {"mask": ["amount"]}, {"evidence": "keys"}])
+def test_two_faults_that_differ_only_in_hidden_values_are_accepted_apart(bench, hiding):
+    bench.settings = {"watermark": "at", **hiding}
+    bench.sql("update target set amount = amount + (case when id < 100 then 500 else 1 end) where id > 5")
+    bench.run(parameters=Parameters(window="explicit", start="2024-03-01", end="2024-03-01 11:35"))
+    run = bench.run(parameters=Parameters(window="explicit", start="2024-03-01 11:36", end="2024-03-02"))
+
+    accepting.accept_causes(bench.ctx, run, [1], "ada", "one more is fine")
+
+    assert (counted(bench, run), bench.keys()) == ([("offset", "amount", 101)], list(range(6, 100)))
+
+
+def test_half_of_a_keyless_pair_has_its_cause_and_is_accepted_by_it(bench):
+    bench.settings = {"key": []}
+    bench.sql(f"{SHIFT} where id > 100")
+    bench.run()
+    accepting.accept(bench.ctx, "orders", "ada", "local time")
+    bench.sql("update target set note = null where id in (110, 127, 140, 163, 190)")
+
+    run = bench.run()
+
+    found = bench.read(causes.read, run.id).causes
+    assert (run.open_issues, {cause.rows for cause in found}) == (5, {5})
+    assert len(accepting.accept_causes(bench.ctx, run, [cause.id for cause in found], "ada", "too").alone) == 5
+
+
+def test_a_few_rows_with_another_amount_leave_a_large_cause_its_name(bench):
+    bench.sql(f"{SHIFT} where id > 5 and hashint4(id) % 4 <> 0")
+    [(shifted,)] = bench.sql("select count(*) from source join target using (id) where source.at <> target.at")
+    few = "select id from source where id > 5 and hashint4(id) % 4 <> 0 order by hashint4(-id) limit 5"
+    bench.sql(f"update target set at = at - interval '1 hour' where id in ({few})")
+
+    assert counted(bench, bench.run()) == [("shifted", "at", shifted - 5), ("unexplained", "at", 5)]
+
+
+def test_a_cause_keeps_its_condition_when_half_of_each_pair_is_accepted(bench):
+    bench.settings = {"key": []}
+    bench.sql("update target set amount = amount * 100 where id between 101 and 120")
+    bench.run()
+    halves = [issue.key for issue in bench.issues() if issue.kind == "missing_in_target"]
+    accepting.accept(bench.ctx, "orders", "ada", "in cents", keys=halves)
+
+    [cause] = bench.read(causes.read, bench.run().id).causes
+
+    assert (cause.rows, cause.where) == (20, "id between 101 and 120")

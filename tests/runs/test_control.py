@@ -2,7 +2,6 @@
 
 import pytest
 
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.model.errors import Cancelled, NotFound, WrongState
 from airflow_reconcile.model.run import Phase, Request
 from airflow_reconcile.runs import control, reaper
@@ -297,7 +296,7 @@ def test_max_queries_caps_a_connection_across_mappings(bench):
 
 @pytest.mark.slow
 def test_a_lone_partition_claims_every_connection_that_shares_its_scan(bench, new_database, monkeypatch):
-    monkeypatch.setattr(planner, "WORTH_SPLITTING", 1)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.dividing.WORTH_SPLITTING", 1)
     target = new_database("mysql")
     rows = ", ".join(f"('n{key}')" for key in range(9))
     target.run("create table t (note varchar(9) primary key)", f"insert into t values {rows}", "analyze table t")

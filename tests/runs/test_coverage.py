@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_reconcile import Table, TableMapping, compare
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.history.sweep import Sweep
 from airflow_reconcile.model.results import SLICES
 from airflow_reconcile.model.run import Parameters
-from airflow_reconcile.model.status import gate
 from airflow_reconcile.runs.accepting import accept
 from tests.runs.harness import LARGE, START, on_both_stores
 

@@ -7,7 +7,7 @@ import psycopg2
 import pytest
 
 from airflow_reconcile.engines.endpoint import Endpoint
-from airflow_reconcile.model.status import gate
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.runs.accepting import accept_schema
 from airflow_reconcile.runs.context import EventKind
 from tests.runs.harness import FULL

@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 from airflow_reconcile import TableMapping, compare
-from airflow_reconcile.comparison import planner
 from airflow_reconcile.model.run import Request
 from airflow_reconcile.runs.context import Context
 from airflow_reconcile.runs.local_runner import run_locally
@@ -46,7 +45,9 @@ def one_off(mapping, _):
     ids=str,
 )
 def test_every_kind_and_column_keeps_rows(new_database, tmp_path, monkeypatch, engine, settings, way):
-    monkeypatch.setattr(planner, "KEYS_PER_JOIN", 300)  # as for a large diff, whose later parts carry no cells
+    monkeypatch.setattr(
+        "airflow_reconcile.comparison.planning.diffing.KEYS_PER_JOIN", 300
+    )  # as for a large diff, whose later parts carry no cells
     source, target = new_database(engine), new_database(engine)
     for side in (source, target):
         side.run("create table t (id integer primary key, a text, b text)", f"insert into t {ROWS}")

@@ -2,8 +2,8 @@
 
 import pytest
 
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.run import Parameters
-from airflow_reconcile.model.status import gate
 from airflow_reconcile.runs.accepting import accept
 
 

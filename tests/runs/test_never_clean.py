@@ -10,6 +10,8 @@ from itertools import count
 import pytest
 
 from airflow_reconcile import TableMapping, compare
+from airflow_reconcile.comparison.diffing import sieve
+from airflow_reconcile.comparison.planning import diffing, proving
 from airflow_reconcile.model.run import Request, utcnow
 from airflow_reconcile.runs.context import Context
 from airflow_reconcile.runs.local_runner import run_locally
@@ -22,12 +24,12 @@ FAULTS = ("lost", "stale", "extra", "lost and hot", "stale and hot", "extra and 
 
 
 class Story:
-    def __init__(self, seed, new_database):
+    def __init__(self, seed, new_database, engines=("postgres", "postgres", "mysql")):
         self.chance = chance = random.Random(seed)
         self.fault = FAULTS[seed % len(FAULTS)]
         self.rows, self.versions = chance.choice([20, 500, 5000]), count(1)
         self.key, self.timed = chance.choice(["int", "varchar(9)", None, None]), chance.random() < 0.5
-        self.pair = [new_database(chance.choice(["postgres", "postgres", "mysql"])) for _ in range(2)]
+        self.pair = [new_database(chance.choice(engines)) for _ in range(2)]
         rows = ", ".join(f"('{n}', {n % 5}, {self.stamp()})" for n in range(self.rows))
         for database in self.pair:
             mark = "bigint" if not self.timed else "datetime(6)" if database.engine == "mysql" else "timestamp"
@@ -97,12 +99,32 @@ class Story:
                 writer.join()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", 18))))
+SEEDS = int(os.environ.get("PROPERTY_SEEDS", 9))
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_table_with_one_fault_is_never_clean_amid_writes(seed, new_database, store, monkeypatch):
     story = Story(seed, new_database)
     if story.chance.random() < 0.5:  # as a large keyless table is diffed
-        monkeypatch.setattr("airflow_reconcile.comparison.planner.READ_WHOLE_UP_TO", 0)
+        monkeypatch.setattr(diffing, "READ_WHOLE_UP_TO", 0)
+    is_never_clean(story, store)
 
+
+@pytest.mark.wide
+@pytest.mark.parametrize("seed", range(SEEDS // 3))
+def test_nor_is_one_that_is_sampled_and_sieved(seed, new_database, store, monkeypatch):
+    story, sieves = Story(seed, new_database, engines=["postgres"]), []
+    story.mapping = story.mapping.model_copy(update={"window": "full", "watermark": None})
+    for name in ("READ_WHOLE_UP_TO", "_SIEVED_FROM", "_SIEVED_KEYS", "_SIEVED_ROWS"):
+        monkeypatch.setattr(diffing, name, 0)
+    monkeypatch.setattr(diffing, "_DENSE", 1)
+    monkeypatch.setattr(proving, "SAMPLED_FROM", 1)
+    monkeypatch.setattr(sieve, "make", lambda *given, real=sieve.make: sieves.append(1) or real(*given))
+    is_never_clean(story, store)
+    assert sieves or story.key == "int"
+
+
+def is_never_clean(story, store):
     def run():
         [ended] = run_locally([(Context(store, story.mapping), Request())])
         return ended

@@ -7,8 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.run import Parameters, Phase
-from airflow_reconcile.model.status import gate
 from airflow_reconcile.runs import control
 from airflow_reconcile.runs.driver import advance
 from airflow_reconcile.store.database import Store

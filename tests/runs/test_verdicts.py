@@ -8,9 +8,9 @@ import pytest
 from airflow_reconcile import Table, TableMapping, compare
 from airflow_reconcile.comparison.reading.scanner import Scanner
 from airflow_reconcile.model.errors import NotFound, Refusal
+from airflow_reconcile.model.gate import FailOn, gate
 from airflow_reconcile.model.history.issues import IssueState
 from airflow_reconcile.model.run import Parameters
-from airflow_reconcile.model.status import FailOn, gate
 from airflow_reconcile.runs.accepting import accept
 from airflow_reconcile.store import runs
 from tests.runs.harness import FULL, on_both_stores

@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.history.issues import IssueState
 from airflow_reconcile.model.run import Parameters, Phase
-from airflow_reconcile.model.status import gate
 from airflow_reconcile.runs.context import EventKind
 from airflow_reconcile.runs.driver import advance
 from tests.runs.harness import FULL, START, on_both_stores

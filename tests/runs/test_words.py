@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from airflow_reconcile import Table, TableMapping
 from airflow_reconcile.model.definition import connection_of, definition, redact_url, signature
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.results import Counts
-from airflow_reconcile.model.status import VERDICTS, WORDING, Overlay, Status, Summary, gate
+from airflow_reconcile.model.status import VERDICTS, WORDING, Overlay, Status, Summary
 
 
 def summary(status, **fields):

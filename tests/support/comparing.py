@@ -43,10 +43,10 @@ def listed(diff):
     return [difference for batch in diff.batches() for difference in batch]
 
 
-def find(source, target, window=None, guard=False, resolver=None, **settings):
+def find(source, target, window=None, guard=False, resolver=None, forced=None, **settings):
     """Each side is a Database, whose table `t` is meant, or a side's settings."""
     with Comparison(mapping_of(source, target, **settings), resolver) as comparison:
-        plan = comparison.plan(window, guard)
+        plan = comparison.plan(window, guard, forced=forced)
         proof = comparison.prove(plan)
         diff = comparison.diff(plan, proof)
         return Found(plan, proof, diff.counts, listed(diff), comparison.usage())

@@ -214,7 +214,7 @@ STRICT = replace(
         "binary": [replace(POSTGRES.types["binary"][0], holds=len)],
     },
     empty_is_null=True,
-    share=1,
+    share=2,
 )
 
 # PostgreSQL through its DB-API driver, under a name that no engine claims.

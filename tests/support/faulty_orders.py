@@ -1,5 +1,7 @@
 """A copy with several faults at once, of which some meet in one row."""
 
+import re
+
 from airflow_reconcile.model.mapping import TableMapping
 
 ROWS = 600
@@ -35,3 +37,8 @@ def faulty_orders(source, target, table="orders", faults=_FAULTS, **settings):
 
 def shifted_orders(source, target, table, **settings):
     return faulty_orders(source, target, table, _FAULTS[:1], **settings)
+
+
+def given_away(text):
+    """The VALUES that it holds. The T13 of a time such as 2024-03-05T13:00 is none."""
+    return [value for value in VALUES if re.search(rf"(?<!\d){value}", text)]

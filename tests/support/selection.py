@@ -22,4 +22,6 @@ def on(engines, *values, id):
     marks = [pytest.mark.warehouse(name) for name in set(engines) if ENGINES[name].is_warehouse]
     if not (set(engines) & set(SERVERS) and set(engines) <= set(CORE)):
         marks.append(pytest.mark.any_version)
+    if any(ENGINES[name].is_warehouse or name in ("delta", "iceberg") for name in engines):
+        marks.append(pytest.mark.extra)
     return pytest.param(*values, id=id, marks=marks)

@@ -5,7 +5,13 @@ from tests.web.harness import Scheduler, Site
 from tests.web.history import Copy, make_history
 
 
-@pytest.fixture(scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="session",
+    params=[  # in groups, so that one worker makes each history
+        pytest.param("sqlite", marks=pytest.mark.xdist_group("shop-sqlite")),
+        pytest.param("postgres", marks=[pytest.mark.slow, pytest.mark.xdist_group("shop-postgres")]),
+    ],
+)
 def shop(request, tmp_path_factory):
     """A site with `.history`, shared by the tests that only read."""
     folder = tmp_path_factory.mktemp("shop")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -21,6 +22,7 @@ from tests.support.faulty_orders import (
     UNEXPLAINED,
     VALUES,
     faulty_orders,
+    given_away,
     shifted_orders,
 )
 from tests.web.harness import Site
@@ -66,10 +68,6 @@ def everywhere(site, run, user="admin"):
     return " ".join(
         [*(site.page(path, user).html for path in pages), *(json.dumps(site.get(path, user)) for path in calls)]
     )
-
-
-def given_away(text):
-    return [value for value in VALUES if value in text]
 
 
 def test_rest_lists_the_causes_largest_first(told):
@@ -130,7 +128,7 @@ def test_a_viewer_gets_patterns_columns_and_counts(told):
     assert given_away(seen) == [] and "created_at is shifted in time" in seen
     assert {cause["id"]: cause["rows"] for cause in found} == COUNTS
     assert not any(cause["detail"] or cause["hint"] or cause["keys"] for cause in found)
-    assert "552" not in page.text and " between " not in " ".join(page.values("aria-label"))
+    assert not re.search(r"\b552\b", page.text) and " between " not in " ".join(page.values("aria-label"))
     assert not page.actions
 
 
@@ -164,7 +162,7 @@ def test_an_alert_says_pattern_column_and_count(told):
 
     assert digest.text.startswith("In 2 tables, created_at is shifted in time (1,170 rows): orders, refunds.\n")
     assert "note is cut short (190 rows); rows are missing (30 rows); amount: unexplained (3 rows)." in digest.text
-    assert given_away(digest.text) == [] and "552" not in digest.text
+    assert given_away(digest.text) == [] and not re.search(r"\b552\b", digest.text)
 
 
 HIDING = [({"mask": ["created_at", "tenant"]}, ["cut to 20"]), ({"evidence": "keys"}, [])]

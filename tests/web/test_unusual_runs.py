@@ -98,7 +98,7 @@ def test_a_proof_in_the_database_shows_its_fingerprints(site, new_database):
 
 @pytest.mark.slow
 def test_a_proof_that_its_sample_failed_says_so(site, new_database, monkeypatch):
-    monkeypatch.setattr("airflow_reconcile.comparison.planner.SAMPLED_FROM", 2)
+    monkeypatch.setattr("airflow_reconcile.comparison.planning.proving.SAMPLED_FROM", 2)
     source, target = new_database("postgres"), new_database("postgres")
     for value, database in enumerate((source, target)):
         rows = f"insert into t select generate_series(1, 100), {value}"

@@ -32,13 +32,13 @@ def checking_arguments() -> Iterator[None]:
         raise Refusal(Family.OTHER, describe(error)) from None
 
 
-def report_failure(error: ReconcileError, *, as_json: bool, mapping: str = "") -> int:
+def report_failure(error: ReconcileError, *, as_json: bool, mapping: str = "", is_anonymous: bool = False) -> int:
     """Tells of an error that no recorded run holds, and returns the exit code."""
-
     summary = Summary(id="", mapping=mapping, **ending_for(error))
     junit.record(summary)
     if as_json:
-        print_json({**summary.to_json(), "id": None, "mapping": mapping or None})
+        words = {"message": "Standard error has the cause."} if is_anonymous else {}  # the error may name a server
+        print_json({**summary.to_json(), "id": None, "mapping": mapping or None, **words})
     lines = (f"{mapping or 'error'}: {error.message}", error.detail, HINTS.get(summary.reason))
     print(printable("\n".join(filter(None, lines))), file=sys.stderr)
     return summary.exit_code

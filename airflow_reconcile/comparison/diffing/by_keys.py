@@ -5,9 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
-from airflow_reconcile.comparison import checks, gathering, planner
+from airflow_reconcile.comparison import checks, gathering
 from airflow_reconcile.comparison.diffing import counting, join
 from airflow_reconcile.comparison.diffing.findings import Diff, key_order
+from airflow_reconcile.comparison.planning import diffing as planning
 from airflow_reconcile.comparison.reading import lookup
 from airflow_reconcile.comparison.reading.lookup import Keys
 from airflow_reconcile.comparison.reading.scan import Scan
@@ -50,7 +51,7 @@ def fill(diff: Diff, keys: Keys) -> None:
     keys, done = _numbered(scanner, keys), 0
     may_count = scanner.plan.diff != "batches"
     while done < keys.count and not (may_count and diff.keys >= diff.limit):
-        room = max(diff.limit - diff.keys, planner.KEYS_PER_JOIN // 4, 1) if may_count else keys.count
+        room = max(diff.limit - diff.keys, planning.KEYS_PER_JOIN // 4, 1) if may_count else keys.count
         done = _list(diff, keys, done, room)
     if done < keys.count:
         left = _numbered(scanner, counting.count_off(diff, keys, done))
@@ -90,7 +91,7 @@ def _list(diff: Diff, keys: Keys, first: int, count: int) -> int:
         some = keys.part(workspace, first, max(count, first))  # each reading is a scan, so they double
         _join_at_once(diff, _for_some(scanner, some), some)
         return first + some.count
-    starts = range(first, min(first + count, keys.count), min(count, planner.KEYS_PER_JOIN))
+    starts = range(first, min(first + count, keys.count), min(count, planning.KEYS_PER_JOIN))
 
     def join_part(start: int) -> str:
         some = keys.part(workspace, start, starts.step)

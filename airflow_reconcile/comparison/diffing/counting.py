@@ -143,6 +143,7 @@ def _by_columns(diff: Diff, keys: Keys, differing: Collection[str]) -> _Part:
     if scanner.plan.diff == "counted":  # a whole side may be read again
         scanner.workspace.drop(*(scan.relation for scan in scans))
     kinds = " ".join(f"when {number} then '{kind}'" for kind, number in _SORTS.items())
-    fields = {KEY: lookup.key_json(list(map(str, names))), KIND: f"case {_SORT} {kinds} end"}
+    key = lookup.integer_json(names[0]) if keys.span else lookup.key_json(list(map(str, names)))
+    fields = {KEY: key, KIND: f"case {_SORT} {kinds} end"}
     select = table.select(len(layout.pairs), fields | {field: field for field in cells})
     return _Part(kept, f"({select} from {kept} where {_SORT} <> {_UNSURE})")

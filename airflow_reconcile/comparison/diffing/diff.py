@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from airflow_reconcile.comparison import gathering
-from airflow_reconcile.comparison.diffing import by_keys, keyless, one_side, suspects
+from airflow_reconcile.comparison.diffing import by_keys, keyless, one_side, sieve, suspects
 from airflow_reconcile.comparison.diffing.findings import Diff, Known
 from airflow_reconcile.comparison.reading import buckets
 from airflow_reconcile.comparison.reading.lookup import Keys
@@ -49,7 +49,9 @@ def after_proof(
         diff.accounted = proof.matches or _fill_keyless(diff, proof)
         return diff
     wanted = {guard: each for guard in (False, True) if (each := _mismatched(proof, guard))}
-    scanner = gathering.with_canonical_keys(scanner)
+    if plan.buckets.modulus:  # the first few should have rows, whichever sign the keys have
+        wanted = {guard: sorted(each, key=lambda bucket: abs(bucket or 0)) for guard, each in wanted.items()}
+    scanner = gathering.with_canonical_keys(scanner.replanned(**sized))
     most = _FIRST_BUCKETS if limit and plan.source_path is not Path.DIRECT else buckets.MAX_BUCKETS * 4
     while True:
         complete = all(len(each) <= most for each in wanted.values())
@@ -62,7 +64,7 @@ def after_proof(
         keys = Keys.united(scanner.workspace, found)
         if not (complete and (plan.window is None or plan.guard)):  # the other side may have a key that it did not list
             keys = replace(keys, sided=False)
-        diff = new_diff(scanner.replanned(suspects=keys.count, **sized), complete=complete)
+        diff = new_diff(scanner.replanned(suspects=keys.count, is_sieved=bool(keys.sieve)), complete=complete)
         diff.too_new = found[-1].too_new
         by_keys.fill(diff, keys)
         if complete or diff.counts.differing_rows >= (limit or 0):
@@ -89,19 +91,23 @@ def _mismatched(proof: Proof, guard: bool) -> list[int | None]:
 
 def _fill_keyless(diff: Diff, proof: Proof) -> bool:
     """Returns whether it accounts for the mismatch. A row that has changed since the proof has left its bucket."""
-    scanner, wanted, proved = diff.scanner, _mismatched(proof, False), Gap.of(proof.partitions)
+    wanted, proved = _mismatched(proof, False), Gap.of(proof.partitions)
+    scanner = diff.scanner = diff.scanner.replanned(mismatched=wanted, rows=max(map(proof.rows, ROLES)))
     scans: Sequence[Scan] = ()
     accounted = False
-    if scanner.plan.diff == "buckets":
-        scans = ours, theirs = scanner.each(partial(_whole_rows, scanner, wanted))
+    if scanner.plan.diff != "whole":
+        made = None
+        if scanner.plan.diff == "sieve":
+            made = sieve.make(scanner, scanner.each(lambda side: scanner.scan(side, scanner.plan.window)), wanted)
+        scans = ours, theirs = scanner.each(partial(_whole_rows, scanner, wanted, made))
         # No row leaves the tail, so reading it again is a later reading of the very same rows.
         accounted = wanted == [None] or proved.is_met_by(
             Gap(scanner.count(ours) - scanner.count(theirs), scanner.total(ours) - scanner.total(theirs))
         )
     if not accounted:
-        scanner = diff.scanner = scanner.replanned(unaccounted=True, rows=max(map(proof.rows, ROLES)))
+        scanner = diff.scanner = scanner.replanned(unaccounted=True)
     if scanner.plan.diff == "whole":
-        scans, accounted = scanner.each(partial(_whole_rows, scanner, range(scanner.plan.buckets.count))), True
+        scans, accounted = scanner.each(partial(_whole_rows, scanner, range(scanner.plan.buckets.count), None)), True
     if scans:
         keyless.fill(diff, scans)
     return accounted
@@ -129,7 +135,7 @@ def imbalance_now(scanner: Scanner, proof: Proof) -> int:
     return ours - theirs
 
 
-def _whole_rows(scanner: Scanner, wanted: Sequence[int | None], side: Side) -> Scan:
+def _whole_rows(scanner: Scanner, wanted: Sequence[int | None], through: sieve.Sieve | None, side: Side) -> Scan:
     scan = scanner.scan(side, scanner.plan.window)
-    scan = scan.where(*buckets.selecting(scan, scanner.plan.buckets, wanted, by_index=False))
+    scan = scan.where(*sieve.or_buckets(through, scan, scanner.plan.buckets, wanted, by_index=False))
     return scan if scan.is_local else scanner.copy(scan, hashed=scan.cells)

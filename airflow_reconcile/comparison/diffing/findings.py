@@ -64,7 +64,8 @@ class Diff:
         self.imbalance: int | None = None  # of a keyless table: its differences' hashes, added up
         self.table: str | None = None  # each listed difference but for its cells, numbered in `n` from 1
         self.too_new: str | None = None  # as in Keys
-        self.causes: tuple[Cause, ...] = ()  # these two are set by the `causes` package
+        self.causes: tuple[Cause, ...] = ()  # these three are set by the `causes` package
+        self.marks: dict[int, str] = {}  # as in `Explanation`
         self.spread: Spread | None = None
         self._with_cells: list[str] = []
         self._listed = Counter[str]()  # by sort, without the rows that were only counted

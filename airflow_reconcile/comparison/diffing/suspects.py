@@ -5,12 +5,14 @@ The key is inside the hash, so a row whose hash the other side lacks is a suspec
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from airflow_reconcile.comparison import checks
-from airflow_reconcile.comparison.diffing import packed
-from airflow_reconcile.comparison.proving import direct
+from airflow_reconcile.comparison.diffing import packed, sieve
+from airflow_reconcile.comparison.proving import direct, sample
 from airflow_reconcile.comparison.proving.partition import scan_of
-from airflow_reconcile.comparison.reading import buckets, splits
+from airflow_reconcile.comparison.reading import splits
 from airflow_reconcile.comparison.reading.lookup import Keys
 from airflow_reconcile.comparison.reading.scan import Scan
 from airflow_reconcile.comparison.reading.scanner import Scanner
@@ -28,6 +30,15 @@ def in_buckets(scanner: Scanner, wanted: Sequence[int | None], guard: bool, prov
         scanner = scanner.replanned(density=packed.density(scanner))
     if scanner.plan.listing == "every":
         return Keys.spanning(packed.span(scanner)), scanner
+    scan = partial(scan_of, scanner, guard=guard)
+    if scanner.plan.listing == "sieve" and all(side.finds_keys_cheaply for side in scanner.plan.sides):
+        rows = list(chain.from_iterable(sample.of_pages(scanner, scan)))
+        scanner = scanner.replanned(density=sum(rows) / max(len(rows), 1))
+    if scanner.plan.listing == "sieve":
+        made = sieve.make(scanner, scanner.each(scan), wanted)
+        if (found := _joined(scanner, made)[0]).count:
+            return replace(found, sieve=made), scanner
+        scanner = scanner.replanned(unaccounted=True)
     found, gap = packed.suspects(scanner) if scanner.plan.listing == "packed" else _joined(scanner)
     if scanner.plan.listing == "scan" or (gap and found.count and (not proved or proved.is_met_by(gap))):
         return found, scanner
@@ -35,21 +46,21 @@ def in_buckets(scanner: Scanner, wanted: Sequence[int | None], guard: bool, prov
     return _joined(scanner)[0], scanner
 
 
-def _joined(scanner: Scanner) -> tuple[Keys, Gap]:
+def _joined(scanner: Scanner, through: sieve.Sieve | None = None) -> tuple[Keys, Gap]:
     workspace, plan, width, guard = scanner.workspace, scanner.plan, len(scanner.layout.keys), scanner.facts.in_guard
 
     def listing(side: Side) -> str:
-        """The keys, then each row's hash, then for a guard whether the row is too new to count."""
+        """The keys, then for a guard whether the row is too new to count, and then the row's hash."""
         scan, by_index = scan_of(scanner, side, guard), plan.of(side.role).by_index
         texts = (scan if scan.is_local else replace(scan, keys=side.keys)).key_texts
-        columns = [*texts, scan.row_hash, *([direct.beyond(scan, plan.window)] if guard else [])]
-        types = ["varchar"] * width + ["bigint"] * (1 + guard)
-        table = workspace.new_table(types)
+        columns = [*texts, *([direct.beyond(scan, plan.window)] if guard else [])]
+        types = ["varchar"] * width + ["bigint"] * guard
+        table = workspace.new_table([*types, "bigint"])
 
         def append(part: Scan) -> None:
-            scanner.append(part, columns, types, table)
+            scanner.append_hashed(part, columns, types, table)
 
-        for predicate in buckets.selecting(scan, plan.buckets, scanner.facts.mismatched, by_index):
+        for predicate in sieve.or_buckets(through, scan, plan.buckets, scanner.facts.mismatched, by_index):
             if by_index:
                 append(scan.where(predicate))
             else:
@@ -58,14 +69,14 @@ def _joined(scanner: Scanner) -> tuple[Keys, Gap]:
         return table
 
     listings = scanner.each(listing)
-    names = ", ".join([f"r{index}" for index in range(width)] + [f"r{width + 1} as r{width}"] * guard)
+    names, digest = ", ".join(f"r{place}" for place in range(width + guard)), f"r{width + guard}"
     unmatched = " union all ".join(
-        f"select {names}, {lone} as lone from {a} a anti join {b} b using (r{width})"
+        f"select {names}, {lone} as lone from {a} a anti join {b} b using ({digest})"
         for lone, (a, b) in ((1, listings), (-1, listings[::-1]))
     )
     found = Keys.selected(workspace, f"select columns('^r'), sign(sum(lone)) as lone from ({unmatched}) group by all")
     if guard:
         found = Keys.of_guard(workspace, found.table, width)
-    [ours], [theirs] = (workspace.rows(f"select count(*), coalesce(sum(r{width}), 0) from {each}") for each in listings)
+    [ours], [theirs] = (workspace.rows(f"select count(*), coalesce(sum({digest}), 0) from {each}") for each in listings)
     workspace.drop(*listings)
     return replace(found, sided=True), Gap(ours[0] - theirs[0], ours[1] - theirs[1])

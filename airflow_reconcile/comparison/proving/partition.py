@@ -85,6 +85,12 @@ def _of_rows(scanner: Scanner, scan: Callable[[Side], Scan], index: int) -> _Out
         scanner = scanner.replanned(has_two_sides=True)
     if scanner.plan.proof == "sample":
         scanner = scanner.replanned(sample=sample.differing(scanner, scan, index))
+    if scanner.plan.proof == "pages":
+        pages = sample.of_pages(scanner, scan)
+        scanner = scanner.replanned(sample=(sum(map(any, pages)), len(pages)))
+    if scanner.plan.proof == "count" and not scanner.plan.buckets.are_ranges:
+        source, target = scanner.each(lambda side: sample.counted(scanner, scan(side)))
+        return source, target, buckets.every(scanner.plan.buckets)
     if scanner.plan.proof == "count":
         source, target, filled = sample.count(scanner, scan)
         if (scanner := scanner.replanned(filled=filled)).plan.proof == "count":

@@ -32,6 +32,8 @@ def by_bucket(scanner: Scanner, scan: Scan, guard: bool = False) -> Reading:
 def summed(scanner: Scanner, scan: Scan, guard: bool = False) -> Reading:
     dialect, chosen = scan.dialect, scanner.plan.buckets
     if guard or not buckets.follow_row_hash(scan, chosen):
+        if not guard and scan.computed_hash:
+            return _of_computed(scanner, scan)
         bucket, digest = (
             buckets.bucket_sql(scan, chosen),
             guarding.digest(scan, scanner.plan) if guard else scan.row_hash,
@@ -44,6 +46,17 @@ def summed(scanner: Scanner, scan: Scan, guard: bool = False) -> Reading:
         select = partial(dialect.select, relation=dialect.derived(dialect.once(scan.select(columns)), "hashed"))
     totals = {"bucket": bucket, "n": "count(*)", "total": dialect.total(digest)}
     return _read(scanner, scan, select(totals, group_by=[bucket], groups=chosen.count))
+
+
+def _of_computed(scanner: Scanner, scan: Scan) -> Reading:
+    started, bucket = time.monotonic(), buckets.bucket_sql(scan, scanner.plan.buckets)
+    kind = "decimal(38, 0)" if scanner.plan.buckets.width else "bigint"
+    table = scanner.workspace.new_table([kind, "bigint"])
+    scanner.append_hashed(scan, [bucket], [kind], table)
+    found, summary = _read(scanner, scan, f"select r0, count(*), sum(r1) from {table} group by r0")
+    scanner.workspace.drop(table)
+    shown = scan.select({"bucket": bucket, "n": "count(*)", "total": f"sum({scan.row_hash})"}, group_by=[bucket])
+    return found, summary.model_copy(update={"seconds": time.monotonic() - started, "sql": shown})
 
 
 def of_whole_guard(scanner: Scanner, scan: Scan) -> Reading:

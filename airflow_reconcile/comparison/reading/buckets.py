@@ -91,10 +91,24 @@ def _own_bucket(scan: Scan, buckets: Buckets) -> str:
         return scan.dialect.remainder(scan.integer_key, buckets.modulus)
     if buckets.width is not None:
         return scan.dialect.divide(scan.integer_key, buckets.width)
-    cells = scan.keys if buckets.column is None else (scan.values[buckets.column],)
     if buckets.end is not None:
-        return _of_ends(scan, buckets, cells)
-    return of_hash(scan, buckets, scan.hash_of(cells) if cells else scan.row_hash)
+        return _of_ends(scan, buckets, _tagging(scan, buckets))
+    return of_hash(scan, buckets, tag_sql(scan, buckets))
+
+
+def tag_sql(scan: Scan, buckets: Buckets) -> str:
+    """A hash that equal rows share: of the key, or else of what gives a row its bucket."""
+    cells = _tagging(scan, buckets)
+    return scan.hash_of(cells) if cells else scan.row_hash
+
+
+def _tagging(scan: Scan, buckets: Buckets) -> Sequence[Cell]:
+    return scan.keys if buckets.column is None else (scan.values[buckets.column],)
+
+
+def every(buckets: Buckets) -> range:
+    """Of those that are not ranges of the key."""
+    return range(1 - buckets.modulus, buckets.modulus) if buckets.modulus else range(buckets.count)
 
 
 def follow_row_hash(scan: Scan, buckets: Buckets) -> bool:
@@ -131,7 +145,7 @@ def selecting(scan: Scan, buckets: Buckets, wanted: Sequence[int | None], by_ind
     if buckets.width is None or buckets.modulus or not by_index:
         parts = [scan.dialect.among_integers(bucket, ", ".join(map(str, numbers)))] * bool(numbers)
         parts += [in_tail(scan, buckets) or f"{bucket} is null"] * (None in wanted)
-        yield None if buckets.width is None and len(numbers) == buckets.count else f"({' or '.join(parts)})"
+        yield None if not buckets.are_ranges and len(numbers) == len(every(buckets)) else f"({' or '.join(parts)})"
         return
     key = scan.integer_key
     if None in wanted:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import partial
 
 from airflow_reconcile.engines.duckdb.sql import DuckDbSql
+from airflow_reconcile.engines.mirror import Mirror
 from airflow_reconcile.engines.storage_classes import holding_only
 from airflow_reconcile.files.csv.conventions import CANONICAL, CLOCK, DAY, USUAL_CANONICAL
 from airflow_reconcile.model.errors import Family
@@ -42,6 +43,9 @@ class LocalSql(DuckDbSql):
         return self.encode_texts(
             [((self if cell.has_length else fenced).normalized(cell), cell.has_length) for cell in cells]
         )
+
+    def mirrored_hash(self, mirror: Mirror, cells: Sequence[Cell]) -> str:
+        return mirror.in_workspace(cells, self.normalized).sql(self.workspace)
 
     def text(self, column: Column, sql: str) -> str:
         is_bare = column.traits & {AS_TEXT, CSV} or (_STORED in column.traits and column.kind is Kind.TEXT)

@@ -1,17 +1,17 @@
 """Reads the rows of given keys from one side."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
 from operator import not_
 from typing import Any, NamedTuple, Self
 
 from airflow_reconcile.comparison.reading.scan import Scan
 from airflow_reconcile.comparison.reading.scanner import Scanner
 from airflow_reconcile.comparison.reading.side import Side
-from airflow_reconcile.model.results import ROLES
+from airflow_reconcile.model.results import ROLES, Role
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import Kind
 from airflow_reconcile.workspace.database import Workspace
@@ -31,6 +31,7 @@ class Keys:
     sided: bool = False  # it also has `lone`: 1 if the key is in the source alone, -1 if in the target alone, else 0
     too_new: str | None = None  # a table of other keys, as JSON, that the target lacks and that lie past the window
     span: range | None = None  # they are these integers, whether or not a side has them
+    sieve: Mapping[Role, str] | None = None  # a predicate that their rows meet, and few others
 
     @classmethod
     def spanning(cls, span: range) -> Self:
@@ -72,7 +73,8 @@ class Keys:
         if self.span:
             return self.spanning(self.span[start : start + size])
         select = f"from {self.table} where n >= {start} and n < {start + size} and {condition}"
-        return replace(self.selected(workspace, select), numbered=True, sided=self.sided, rows=self.rows)
+        some = self.selected(workspace, select)
+        return replace(self, table=some.table, count=some.count, too_new=None)
 
 
 class Lookups(NamedTuple):
@@ -82,6 +84,11 @@ class Lookups(NamedTuple):
 
 def key_json(texts: Sequence[str]) -> str:
     return f"cast(to_json([{', '.join(texts)}]) as varchar)"
+
+
+def integer_json(text: object) -> str:
+    """As `key_json` of one integer that is not NULL, in a third of the time."""
+    return f"""('["' || {text} || '"]')"""
 
 
 def rows_of(scanner: Scanner, side: Side, keys: Keys, shown: Sequence[Cell] | None = None) -> Scan:
@@ -99,6 +106,7 @@ def rows_of(scanner: Scanner, side: Side, keys: Keys, shown: Sequence[Cell] | No
     if how.fetch == "lookup" and (lookups := predicates_for(scanner, side, keys)):
         scan = scanner.copy(scan, lookups.predicates or ["1 = 0"], hashed)
         return scan if lookups.exact else scan.where(_among(scanner, side, scan, keys))
+    scan = scan.where(keys.sieve[side.role]) if keys.sieve else scan
     scan = scanner.copy(scan, hashed=hashed) if how.in_place else scanner.open(scan)
     scan = scan.where(_among(scanner, side, scan, keys))
     return scan if how.fetch == "all" else scanner.picked(scan)
@@ -208,4 +216,15 @@ def _batches(scanner: Scanner, side: Side, keys: Keys) -> Iterator[list[Sequence
     order = "n" if keys.numbered else "try_cast(r0 as hugeint)" if side.keys[0].kind is Kind.INTEGER else "r0"
     select = f"select {', '.join(names)}, cast({digest} as varchar) from {keys.table} order by {order}"
     for chunk in scanner.workspace.chunks(select, batch_size(side)):
-        yield list(zip(*chunk, strict=True))
+        yield from _fitting(scanner, side, chunk)
+
+
+def _fitting(scanner: Scanner, side: Side, rows: Sequence[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
+    """Halves a batch until its constants fit in one statement."""
+    batch: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    if (most := side.can.max_lookup_bytes) and (half := len(rows) // 2):
+        constants = chain(batch[-1], *map(side.dialect.key_literals, scanner.stored_keys(side), batch))
+        if len(", ".join(filter(None, constants)).encode()) > most:
+            yield from chain(_fitting(scanner, side, rows[:half]), _fitting(scanner, side, rows[half:]))
+            return
+    yield batch

@@ -7,13 +7,16 @@ from typing import Any, Literal, Self
 
 from airflow_reconcile.comparison.reading import scope
 from airflow_reconcile.engines.dialect import Algorithm, Dialect
+from airflow_reconcile.engines.mirror import Mirror
+from airflow_reconcile.engines.pages import Pages
 from airflow_reconcile.engines.statements import numbered
 from airflow_reconcile.model.results import Role, Window
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import Kind
+from airflow_reconcile.workspace.computed import Computed
 
 # In place of a NULL hash, which `sum` would skip. They differ, so such a row is always left to the diff.
-_UNHASHABLE: dict[Role, int] = {"source": 0x5A3C96E1D2B487F, "target": 0xC1F07B5924E6A3D}
+UNHASHABLE: dict[Role, int] = {"source": 0x5A3C96E1D2B487F, "target": 0xC1F07B5924E6A3D}
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Scan:
     keys: tuple[Cell, ...]
     values: tuple[Cell, ...]
     watermark: Cell | None
-    hashing: Algorithm | Literal["native"]
+    hashing: Algorithm | Literal["native"] | Mirror
     predicates: tuple[str, ...] = ()
     flags: tuple[scope.Flag, ...] = ()
     window: Window | None = None
@@ -60,6 +63,11 @@ class Scan:
         """For SQL that only the workspace runs."""
         return f" from {self.relation}" + (f" where {' and '.join(self.conditions)}" if self.conditions else "")
 
+    @property
+    def pages(self) -> Pages:
+        assert self.dialect.pages, "the plan reads only such a side by its pages"
+        return self.dialect.pages
+
     def moved(self, relation: str, move: Callable[[Cell], Cell]) -> Self:
         """The same rows, in a relation that holds no others."""
         keys, values = tuple(map(move, self.keys)), tuple(map(move, self.values))
@@ -74,16 +82,25 @@ class Scan:
         return replace(moved, held_hash=self.held_hash and names[self.held_hash])
 
     def hash_of(self, cells: Sequence[Cell]) -> str:
+        if isinstance(self.hashing, Mirror):
+            return self.dialect.mirrored_hash(self.hashing, cells)
         if self.hashing == "native":
             return self.dialect.native_hash(cells)
         return self.dialect.digest(self.dialect.encode(cells), self.hashing)
+
+    @property
+    def computed_hash(self) -> Computed | None:
+        """The row's, where it is Python that computes it."""
+        if not (self.is_local and isinstance(self.hashing, Mirror)) or self.held_hash:
+            return None
+        return self.hashing.in_workspace(self.cells, self.dialect.normalized)
 
     @property
     def row_hash(self) -> str:
         return self.or_unhashable(self.held_hash or self.hash_of(self.cells))
 
     def or_unhashable(self, digest: str) -> str:
-        return f"coalesce({digest}, {_UNHASHABLE[self.role]})"
+        return f"coalesce({digest}, {UNHASHABLE[self.role]})"
 
     @property
     def integer_key(self) -> str:

@@ -10,7 +10,7 @@ from airflow_reconcile.comparison.columns.layout import Layout
 from airflow_reconcile.comparison.facts import Facts
 from airflow_reconcile.comparison.reading.local_sql import LocalSql
 from airflow_reconcile.comparison.reading.relation import Relation
-from airflow_reconcile.comparison.reading.scan import Scan
+from airflow_reconcile.comparison.reading.scan import UNHASHABLE, Scan
 from airflow_reconcile.comparison.reading.side import Side
 from airflow_reconcile.comparison.threads import together
 from airflow_reconcile.engines.session import Session
@@ -80,6 +80,8 @@ class Scanner:
     def in_database(self, side: Side, window: Window | None = None) -> Scan:
         """In the side's own SQL. Only a side that is read in place can run all of it; `open` suits any."""
         hashing: Any = "native" if self.plan.source_path is Path.NATIVE else self.plan.algorithm
+        if self.plan.mirrored:
+            hashing = self.facts.side(self.plan.mirrored).dialect.mirror
         cells = side.keys, side.values, side.watermark
         return Scan(
             side.role, side.dialect, self.relations[side.role].sql, *cells, hashing, side.filters, side.flags, window
@@ -130,7 +132,7 @@ class Scanner:
             scan.moved(table, moved),
             dialect=self.local(role),
             is_local=True,
-            hashing=self.plan.algorithm,
+            hashing=self.plan.algorithm if self.plan.of(role).in_place else scan.hashing,
             held_hash=f"r{len(fields)}" if hashes else None,
             flags=tuple(flag._replace(cell=moved(flag.cell)) for flag in scan.flags),
             window=None if orders else scan.window,
@@ -190,6 +192,14 @@ class Scanner:
         parts = ("count(*)", f"min({scan.integer_key})", f"max({scan.integer_key})")
         [(counted, *ends)] = self.rows(scan, scan.dialect.select([f"({scan.select([part])})" for part in parts]))
         return int(counted), [int(end) for end in ends if end is not None]
+
+    def append_hashed(self, scan: Scan, expressions: Sequence[str], types: Sequence[str], table: str) -> None:
+        """As `append`, and then the row's hash."""
+        if computed := scan.computed_hash:
+            columns = [f"cast({sql} as {kind})" for sql, kind in zip(expressions, types, strict=True)]
+            computed.append(self.workspace, columns, scan.tail, table, UNHASHABLE[scan.role])
+        else:
+            self.append(scan, [*expressions, scan.row_hash], [*types, "bigint"], table)
 
     def append(self, scan: Scan, expressions: Sequence[str], types: Sequence[str], table: str) -> None:
         """Adds these columns of each row to a workspace table."""

@@ -86,6 +86,12 @@ class Side:
         return bool(self.keys) and self.keys[0].column.name in self.schema.clustered and self.is_plain(self.keys[0])
 
     @property
+    def is_paged(self) -> bool:
+        """A subquery of the user's would be run again for each run of pages."""
+        has_subquery = any("select" in sql.lower() for sql in (*self.filters, *self.expressions))
+        return self.schema.is_paged and not (self.is_derived or has_subquery)
+
+    @property
     def has_row_id(self) -> bool:
         """Whether it is a whole table whose key is the row id."""
         is_integer = [key.kind for key in self.keys] == [Kind.INTEGER]

@@ -18,8 +18,10 @@ T = TypeVar("T")
 
 def on_each(scanner: Scanner, side: Side, scan: Scan, work: Callable[[Scan], T]) -> list[T]:
     """Every row of the scan is in exactly one split."""
-    splits, rest = [], scan
-    for bound in _bounds(scanner, side, scan.relation):
+    splits, rest, known = [], scan, ("bounds", side.role, scanner.plan.of(side.role).splits)
+    if known not in scanner.seen:
+        scanner.seen[known] = _bounds(scanner, side, scan.relation)
+    for bound in scanner.seen[known]:
         splits.append(rest.where(f"{side.keys[0].sql} < {bound}"))
         rest = rest.where(f"{side.keys[0].sql} >= {bound}")
     return together([partial(work, split) for split in (*splits, rest)], scanner.stop)

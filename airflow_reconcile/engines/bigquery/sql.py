@@ -17,7 +17,7 @@ def _escaped(text: str, mark: str) -> str:
 class BigQuerySql(NestedSql):
     hashes = True
     grammar = "bigquery"
-    capabilities = Capabilities(max_lookup=5000, max_key_length=64)  # a query may have a million characters
+    capabilities = Capabilities(max_lookup=5000, max_lookup_bytes=500_000, max_key_length=64)  # a query may have 1 MB
     text_type, double_type = "string", "float64"
     sum_type = "bignumeric"
     has_concat_ws = False

@@ -33,7 +33,7 @@ _SAMPLE_YEARS = ("1900", "2262")  # what every version's widest types hold
 
 class ClickHouseSql(NestedSql):
     hashes = True
-    capabilities = Capabilities(max_key_length=256, containers_take_null=False)
+    capabilities = Capabilities(max_lookup_bytes=16_000_000, max_key_length=256, containers_take_null=False)
     grammar = "clickhouse"
     text_type = "Nullable(String)"
     sum_type = "Nullable(Int128)"

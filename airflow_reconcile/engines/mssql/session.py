@@ -6,13 +6,15 @@ import socket
 import threading
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import pymssql
 
 from airflow_reconcile.engines.classifying import inverted
+from airflow_reconcile.engines.dialect import UNPRINTABLE
 from airflow_reconcile.engines.mssql import errors
-from airflow_reconcile.engines.mssql.sql import SqlServerSql, unicode_text
+from airflow_reconcile.engines.mssql.sql import UTF8_ORDER, SqlServerSql, decoded, is_utf16, utf16_bytes
 from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Reading
 from airflow_reconcile.engines.warehouse import Warehouse, with_keys
 from airflow_reconcile.lazy import sqlglot
@@ -44,7 +46,8 @@ _SETTINGS = (
     "set concat_null_yields_null on; set ansi_nulls on; set ansi_warnings on; set textsize 2147483647"
 )
 _RESULT = """
-select name, coalesce(system_type_name, user_type_name), scale, is_nullable, error_message
+select name, coalesce(system_type_name, user_type_name), scale, is_nullable, error_message,
+(select count(*) from sys.fn_helpcollations() known where known.name = '{utf8}')
 from sys.dm_exec_describe_first_result_set({select}, null, 0) order by column_ordinal"""
 _INDEXES = """
 select i.index_id, i.is_primary_key, i.is_unique, c.name from {sys}.indexes i
@@ -121,14 +124,15 @@ class SqlServer(Warehouse):
     def columns(self, select: str) -> tuple[Column, ...]:
         """The driver tells only five sorts of type apart."""
         self.rows(self.dialect.limited(select, 0))  # for its own error, which the function below would only list
-        columns = []
-        for name, native_type, scale, nullable, problem in self.rows(_RESULT.format(select=self.literal(select))):
+        columns, described = [], self.rows(_RESULT.format(select=self.literal(select), utf8=UTF8_ORDER))
+        for name, native_type, scale, nullable, problem, has_utf8 in described:
             if problem:
                 raise Refusal(Family.SCHEMA_UNAVAILABLE, f"{self.endpoint.label} cannot describe the query: {problem}")
             base = re.split(r"\W", native_type)[0]
             kind = _KINDS.get(base, Kind.OTHER)
             scale = scale if kind in (Kind.DECIMAL, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME) else None
-            columns.append(Column(name, native_type, kind, bool(nullable), scale, padded=base in ("char", "nchar")))
+            column = Column(name, native_type, kind, bool(nullable), scale, padded=base in ("char", "nchar"))
+            columns.append(replace(column, traits=frozenset([UNPRINTABLE] * (is_utf16(column) and not has_utf8))))
         return tuple(columns)
 
     def describe(self, name: Sequence[str]) -> Schema:
@@ -144,6 +148,6 @@ class SqlServer(Warehouse):
             return f"convert(varchar(27), {self.dialect.in_utc(column, sql)}, 121)", None
         if column.kind is Kind.TIME:
             return self.dialect.cast_text(sql), None
-        if column.kind in (Kind.TEXT, Kind.JSON):  # it would decode a `varchar` by the database's code page
-            return unicode_text(column, sql), None
+        if column.kind in (Kind.TEXT, Kind.JSON):  # it would go by the database's code page, and mend half a pair
+            return utf16_bytes(sql), decoded
         return super().reading(column, sql)

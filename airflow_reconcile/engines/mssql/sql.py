@@ -5,32 +5,36 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from airflow_reconcile.engines.capabilities import Capabilities
-from airflow_reconcile.engines.dialect import CASTS, Dialect
+from airflow_reconcile.engines.dialect import CASTS, INVALID_UTF16, Dialect
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import Column, Kind
 
 _BINARY_ORDER = "Latin1_General_100_BIN2"
-_HIGH, _LOW = "\ud800-\udbff", "\udc00-\udfff"
-_HALF_A_PAIR = (f"%[{_HIGH}][^{_LOW}]%", f"%[{_HIGH}]", f"%[^{_HIGH}][{_LOW}]%", f"[{_LOW}]%")
+# Past the 8,000 bytes at which many functions stop. At the very end, it would cost the driver its connection.
+_HALF_A_PAIR = INVALID_UTF16 + "7800" * 4000 + "3DD87800"
+UTF8_ORDER = f"{_BINARY_ORDER}_UTF8"
 TICKS = "datetime"  # it counts in three-hundredths of a second, which every tool writes as milliseconds
+
+
+def is_utf16(column: Column) -> bool:
+    return column.type.startswith(("nchar", "nvarchar", "ntext", "xml"))
+
+
+def utf16_bytes(text: str) -> str:
+    return f"cast(cast({text} as nvarchar(max)) as varbinary(max))"
+
+
+def decoded(data: bytes) -> str:
+    """The canonical text, from `utf16_bytes`."""
+    try:
+        return data.decode("utf-16-le")
+    except UnicodeDecodeError:
+        return INVALID_UTF16 + data.hex().upper()
 
 
 def _utf8(text: str) -> str:
     """By way of its bytes, which have no collation: text that was given one may not be given another."""
-    unmarked = f"cast(cast(cast({text} as nvarchar(max)) as varbinary(max)) as nvarchar(max))"
-    return f"cast({unmarked} collate {_BINARY_ORDER}_UTF8 as varchar(max))"
-
-
-def unicode_text(column: Column, sql: str) -> str:
-    """A text with half a surrogate pair comes as its bytes: the server or the driver would put a mark in its place."""
-    text = f"cast({sql} as nvarchar(max))"
-    if not column.type.startswith(("nchar", "nvarchar")) or "max" in column.type:  # where PATINDEX may be wrong
-        return text
-    units = f"cast({sql} as nvarchar(4000)) collate {_BINARY_ORDER}"  # to which a pair is two characters
-    patterns = (f"cast(0x{each.encode('utf-16-le', 'surrogatepass').hex()} as nvarchar(20))" for each in _HALF_A_PAIR)
-    found = " + ".join(f"patindex({pattern}, {units})" for pattern in patterns)
-    spelled = f"'invalid UTF-16: ' + convert(varchar(max), convert(varbinary(max), {text}), 2)"
-    return f"case when {found} > 0 then {spelled} else {text} end"
+    return f"cast(cast({utf16_bytes(text)} as nvarchar(max)) collate {UTF8_ORDER} as varchar(max))"
 
 
 def _first_bits(algorithm: str, text: str) -> str:
@@ -79,7 +83,7 @@ class SqlServerSql(Dialect):
     def text(self, column: Column, sql: str) -> str:
         match column.kind:
             case Kind.TEXT | Kind.JSON:
-                return f"(({unicode_text(column, sql)}) collate {_BINARY_ORDER})"
+                return f"(({self._unicode(column, sql)}) collate {_BINARY_ORDER})"
             case Kind.BOOLEAN:
                 return self.cast_text(sql)
             case Kind.TIME:
@@ -92,6 +96,14 @@ class SqlServerSql(Dialect):
             case Kind.OTHER:
                 return self.hex(sql)
         return super().text(column, sql)
+
+    def _unicode(self, column: Column, sql: str) -> str:
+        """UTF-8 has a mark in place of half a surrogate pair, so such a text does not come back from it."""
+        text, held = f"cast({sql} as nvarchar(max))", utf16_bytes(sql)
+        if not (is_utf16(column) and self.prints(column)):
+            return text
+        spelled = f"'{INVALID_UTF16}' + convert(varchar(max), {held}, 2)"
+        return f"case when {utf16_bytes(_utf8(sql))} <> {held} then {spelled} else {text} end"
 
     def printed(self, column: Column, sql: str) -> str:
         if column.kind is Kind.UUID:
@@ -125,7 +137,12 @@ class SqlServerSql(Dialect):
     def sha256(self, text: str) -> str:
         return _first_bits("SHA2_256", text)
 
+    def more_samples(self, column: Column) -> Sequence[str]:
+        return [_HALF_A_PAIR] * is_utf16(column)
+
     def sample(self, column: Column, text: str) -> str | None:
+        if text.startswith(INVALID_UTF16):
+            return f"cast(0x{text.removeprefix(INVALID_UTF16)} as nvarchar(max))"
         if column.type == "sql_variant":
             return f"cast({super().sample(column, text)} as sql_variant)"
         if "money" in column.type:

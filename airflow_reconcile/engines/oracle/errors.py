@@ -24,6 +24,8 @@ _REASONS = inverted(_CODES)
 
 
 def diagnose(error: Exception, time_limit: Limit) -> Diagnosis:
+    if isinstance(error, UnicodeDecodeError):
+        return Diagnosis(Family.DATA_ENCODING, str(error), private=True)
     words = re.sub(r"\nHelp: \S+", "", str(error))
     codes = re.findall(r"\b(?:ORA|DP[YI])-\d+", words)  # a failure to connect has its cause on the next line
     reason = next(filter(None, map(_REASONS.get, codes)), None)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from airflow_reconcile.engines.capabilities import Capabilities
-from airflow_reconcile.engines.dialect import Dialect
+from airflow_reconcile.engines.dialect import INVALID_UTF16, Dialect
 from airflow_reconcile.engines.driver_values import interval_parts
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import Column, Kind
@@ -71,6 +71,10 @@ class OracleSql(Dialect):
 
     def text(self, column: Column, sql: str) -> str:
         match column.kind:
+            case Kind.TEXT if column.type.startswith(("NCHAR", "NVARCHAR")):  # `to_char` may mend half a pair
+                text = self.cast_text(sql)
+                is_altered = f"{self.groupable(f'to_nchar({text})')} <> {self.groupable(sql)}"
+                return f"case when {is_altered} then '{INVALID_UTF16}' || {self.hex(sql)} else {text} end"
             case Kind.DECIMAL:
                 return _any_number(sql) if column.scale is None or column.scale > 60 else _plain(sql)
             case Kind.TIMESTAMP | Kind.INSTANT:

@@ -17,6 +17,7 @@ from airflow_reconcile.engines.classifying import inverted
 from airflow_reconcile.engines.endpoint import Endpoint
 from airflow_reconcile.engines.limits import Limit, past_locks
 from airflow_reconcile.engines.postgres import ages, errors
+from airflow_reconcile.engines.postgres.pages import BY_PAGES
 from airflow_reconcile.engines.postgres.sql import (
     ARRAY,
     BIT,
@@ -27,6 +28,7 @@ from airflow_reconcile.engines.postgres.sql import (
     OUTPUT_SETTINGS,
     PostgresSql,
 )
+from airflow_reconcile.engines.postgres.writes import IS_ONE_SERVER
 from airflow_reconcile.engines.session import (
     APPLICATION_NAME,
     BATCH_BYTES,
@@ -78,6 +80,7 @@ _BOUNDS = inverted(
 )
 _SAMPLE = "case t.typname when 'money' then 1234567.891::money::text end"
 _PACKING = {"bigint": "string_agg(int8send({}), '')", "varchar": "textsend(string_agg(coalesce({}, ''), ','))"}
+_OTHER_SCANS = "enable_seqscan", "enable_indexscan", "enable_bitmapscan"
 _FEW_BYTES = 2**23  # such a table is cheap to read in any order, and may have no statistics yet
 _TABLE_FACTS = """
 select c.reltuples::bigint,
@@ -87,7 +90,10 @@ select c.reltuples::bigint,
                              and attnum = any(conkey) and not convalidated)),
        array(select attname::text from pg_stats where schemaname = n.nspname and tablename = c.relname
              and abs(correlation) > 0.9 and c.relkind in ('r', 'm')),
-       c.relkind = 'r' and not c.relhassubclass and pg_relation_size(c.oid) < {few_bytes}
+       c.relkind = 'r' and not c.relhassubclass and pg_relation_size(c.oid) < {few_bytes},
+       c.relkind in ('r', 'm') and not c.relhassubclass and c.relam = (select oid from pg_am where amname = 'heap')
+           and current_setting('server_version_num')::int >= 140000 and has_table_privilege(c.oid, 'select')
+           and {is_one_server}
 from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = {table}"""
 _UNIQUE_INDEXES = """
 select i.indisprimary, i.indisunique and not (c.relhassubclass and c.relkind = 'r'),
@@ -184,7 +190,9 @@ class Postgres(Session):
         if connection.info.server_version < 130000:
             connection.close()
             raise Refusal(Family.ENGINE_REQUIREMENT, f"{self.endpoint.label} must be PostgreSQL 13 or later.")
-        self.dialect = PostgresSql(connection.info.parameter_status("server_encoding"))
+        self.dialect = PostgresSql(
+            connection.info.parameter_status("server_encoding"), connection.info.server_version // 10000
+        )
         time_limit, self.lock_limit = own_limits(connection)
         self.time_limit = self.time_limit.or_lower(time_limit)
         return connection
@@ -206,6 +214,8 @@ class Postgres(Session):
             settings |= {"enable_sort": "off", "parallel_tuple_cost": 0, "work_mem": kilobytes}
         if BY_INDEX in sql:  # it would scan the table for each batch of keys, not knowing how many more there are
             settings["enable_seqscan"] = "off"
+        if BY_PAGES in sql:
+            settings |= {"enable_tidscan": "on"} | dict.fromkeys(_OTHER_SCANS, "off")
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = 2000  # a killed worker's scan ends too
         begin = "begin read only; " + "".join(f"set local {name} = '{value}'; " for name, value in settings.items())
@@ -238,6 +248,14 @@ class Postgres(Session):
             start = partial(cursor.execute, sql.encode(), binary=True)  # text would double the bytes
             with self._transaction(connection, sql, start):
                 return self.metered(cursor.fetchall())[0]
+
+    def packed_rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        with self.connection() as connection:
+            cursor = psycopg.ServerCursor(connection, "packed", row_factory=tuple_row)
+            with self._transaction(connection, sql, partial(cursor.execute, sql.encode(), binary=True)), cursor:
+                while rows := cursor.fetchmany(1):
+                    yield self.metered(rows)[0]
+                    self.raise_if_cancelled()
 
     def batches(self, sql: str, types: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """COPY makes no Python object of each cell, and unlike a cursor it may use parallel workers.
@@ -305,7 +323,8 @@ class Postgres(Session):
     def describe(self, name: Sequence[str]) -> Schema:
         columns = self.columns_of(self.qualified(name))
         table = f"{self.literal(self.qualified(name))}::regclass"
-        [(estimate, size, required, ordered, small)] = self.rows(_TABLE_FACTS.format(table=table, few_bytes=_FEW_BYTES))
+        facts = _TABLE_FACTS.format(table=table, few_bytes=_FEW_BYTES, is_one_server=IS_ONE_SERVER)
+        [(estimate, size, required, ordered, small, is_paged)] = self.rows(facts)
         indexes = self.rows(_UNIQUE_INDEXES.format(table=table))
         return Schema(
             tuple(replace(column, nullable=column.name not in required) for column in columns),
@@ -315,6 +334,7 @@ class Postgres(Session):
             row_bytes=size // estimate if estimate > 0 else None,
             clustered=tuple(names[0] for _, unique, names in indexes if unique and (small or names[0] in ordered)),
             indexed=tuple(names[0] for *_, names in indexes),
+            is_paged=bool(is_paged),
         )
 
     def reading(self, column: Column, sql: str) -> Reading:

@@ -1,12 +1,14 @@
 """PostgreSQL's SQL."""
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
 
 from airflow_reconcile.engines.capabilities import Capabilities
 from airflow_reconcile.engines.dialect import CONTROL, SAFE_TEXT, Chain, Dialect
+from airflow_reconcile.engines.postgres import native
+from airflow_reconcile.engines.postgres.mirror import PostgresMirror
+from airflow_reconcile.engines.postgres.pages import PostgresPages
 from airflow_reconcile.engines.postgres.writes import PostgresWrites
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import NESTED, Column, Kind, Shape
@@ -27,7 +29,6 @@ OUTPUT_SETTINGS = {
     "xmloption": "content",
 }
 _NULL_OR_BOUNDS = r'[(,{][\\" ]*null[\\" ]*[,)}]|[0-9]]='  # in a row's own output
-_DAY = 86_400_000_000  # microseconds
 _TYPES = {
     Kind.INTEGER: "bigint",
     Kind.DECIMAL: "numeric",
@@ -45,9 +46,11 @@ class PostgresSql(Dialect):
     text_type = "text"
     clock_digits = 6
 
-    def __init__(self, encoding: str = "UTF8") -> None:
-        self.encoding = encoding
+    def __init__(self, encoding: str = "UTF8", version: int = 14) -> None:
+        self.encoding, self._has_date_bin = encoding, version >= 14
         self.writes = PostgresWrites(self.literal)
+        self.pages = PostgresPages(self.literal)
+        self.mirror = PostgresMirror(self, self._own_hash) if encoding == "UTF8" else None
         self.capabilities = Capabilities(
             native_family=f"postgres/{encoding}",  # its text hash reads the stored bytes
             packs=True,
@@ -226,7 +229,7 @@ class PostgresSql(Dialect):
         return f"case when {sql} between '0001-01-01' and '9999-12-31' then {number} end"
 
     def from_microseconds(self, sql: str) -> str:
-        days, rest = self.divide(sql, _DAY), self.remainder(sql, _DAY)  # a double could not hold the whole
+        days, rest = self.divide(sql, native.DAY), self.remainder(sql, native.DAY)  # too many digits for a double
         return f"(timestamp '1970-01-01' + {days} * interval '1 day' + {rest} * interval '1 microsecond')"
 
     def by_index(self, predicate: str) -> str:
@@ -246,48 +249,10 @@ class PostgresSql(Dialect):
         return f"({', '.join(columns)}) in (select * from unnest({arrays}))"
 
     def native_hash(self, cells: Sequence[Cell]) -> str:
-        """Each column goes through its own keyed 64-bit hash, and the combination through one more.
+        return native.combined([self._own_hash(cell, native.seed_of(at, "value")) for at, cell in enumerate(cells)])
 
-        The last step is what makes a sum of rows notice values that were swapped between them.
-        """
-        parts = [
-            f"coalesce({self._value_hash(cell, _seed(index, 'value'))}, {_seed(index, 'null')})"
-            for index, cell in enumerate(cells)
-        ]
-        if len(parts) == 1:
-            return parts[0]
-        while len(parts) > 1:  # a balanced tree, for wide tables
-            parts = [f"({' # '.join(parts[start : start + 8])})" for start in range(0, len(parts), 8)]
-        return f"hashint4extended(1, {parts[0]})"
-
-    def _value_hash(self, cell: Cell, seed: int) -> str:
-        # An integer goes in as the seed: as a value, its two halves would be folded into one.
-        sql, tag = cell.sql, seed % 2**30
-        match cell.kind if cell.kind is cell.partner and not cell.zone else None:
-            case Kind.INTEGER:
-                return f"hashint4extended({tag}, {sql})"
-            case Kind.BOOLEAN:
-                return f"hashint4extended({tag}, {sql}::int)"
-            case Kind.DECIMAL:  # the numeric hash ignores the sign, and confuses NaN with infinity
-                sql = f"{sql}::numeric"
-                never_infinite = cell.column.scale is not None and cell.column.type == cell.partner_type
-                is_nan = "" if never_infinite else f" + ({sql} = 'NaN')::int"
-                digits = f"hash_numeric_extended({sql}, {seed})"
-                return f"hashint4extended({tag} + numeric_cmp({sql}, 0){is_nan}, {digits})"
-            case Kind.FLOAT32 | Kind.FLOAT64:
-                return f"hashfloat8extended({sql}, {seed})"
-            case Kind.UUID:
-                return f"uuid_hash_extended({sql}, {seed})"
-            case Kind.DATE:
-                start = "date '2000-01-01'"
-                endless = f"when {sql} > {start} then {2**40} when {sql} < {start} then {-(2**40)}"
-                days = f"case when isfinite({sql}) then {sql} - {start} {endless} end"
-                return f"hashint4extended({tag}, {days})"
-            case Kind.TIMESTAMP:  # its own hash folds the halves too; the epoch tells folded values apart
-                return f"hashfloat8extended(date_part('epoch', {sql}), timestamp_hash_extended({sql}, {seed}))"
-            case Kind.INSTANT:
-                return f"hash_array_extended(array[timestamptz_send({sql})], {seed})"
-        return f'hashtextextended(({self.normalized(cell)}) collate "C", {seed})'
+    def _own_hash(self, cell: Cell, seed: int) -> str:
+        return native.of_value(cell, seed, self.normalized, self._has_date_bin)
 
 
 def is_built_by_member(column: Column) -> bool:
@@ -302,7 +267,3 @@ def _elements(array: str, depth: int) -> tuple[str, str, str]:
     name = f"reconcile_elements{depth}"
     rows = f"(select unnest({array}) as element, generate_subscripts({array}, 1) as place) {name}"
     return f"{name}.element", f"{name}.place", rows
-
-
-def _seed(index: int, purpose: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"{purpose} {index}".encode()).digest()[:8]) >> 1

@@ -6,8 +6,11 @@ from airflow_reconcile.engines.writes import Writes
 from airflow_reconcile.values.types import NESTED, Column, Kind, Logical, Shape
 
 _ONE_ROW = 2**112  # above any sum of digests, so that one aggregate both adds and counts, and tests each row once
+# Citus, Greenplum and their like have a history, and pages, on each node.
+IS_ONE_SERVER = """not exists (select from pg_class where relname in
+    ('pg_dist_partition', 'gp_distribution_policy', 'pgxc_class', 'pg_yb_catalog_version'))"""
 # A catalog row's own `xmin` is there so that a change counts even after it was undone. Recovery from a crash keeps the
-# server's start time, but resets its statistics. Citus, Greenplum and their like have a history on each node.
+# server's start time, but resets its statistics.
 _MARK = """(
 with recursive members(oid, link) as (
     select {table}::regclass::oid, ''
@@ -28,8 +31,7 @@ having bool_and(
         and not exists (select from pg_attribute where attrelid = c.oid and attgenerated = 'v'))
     and has_table_privilege({table}::regclass::oid, 'select')
     and (select stats_reset from pg_stat_bgwriter) is not null
-    and not exists (select from pg_class where relname in
-        ('pg_dist_partition', 'gp_distribution_policy', 'pgxc_class', 'pg_yb_catalog_version')))"""
+    and {is_one_server})"""
 
 
 class PostgresWrites(Writes):
@@ -39,7 +41,7 @@ class PostgresWrites(Writes):
         self._literal = literal
 
     def mark(self, table: str) -> str:
-        return _MARK.format(table=self._literal(table))
+        return _MARK.format(table=self._literal(table), is_one_server=IS_ONE_SERVER)
 
     def since(self, position: int) -> str:
         # A frozen row from before a wraparound can have any age, and half of those are far below zero.

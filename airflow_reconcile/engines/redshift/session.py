@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import Any
 
 import redshift_connector
 
+from airflow_reconcile.engines.dialect import UNPRINTABLE
 from airflow_reconcile.engines.redshift import errors
 from airflow_reconcile.engines.redshift.sql import RedshiftSql
 from airflow_reconcile.engines.session import APPLICATION_NAME, Reading
@@ -14,6 +16,8 @@ from airflow_reconcile.model.diagnosis import Diagnosis
 from airflow_reconcile.model.schema import Schema
 from airflow_reconcile.values.types import MOMENTS, Column, Kind
 
+_VARBYTE = 6551
+_LONGEST_PRINTED = 32_766  # bytes, whose digits fill a VARCHAR
 _TYPES = {
     16: ("boolean", Kind.BOOLEAN),
     **{oid: (name, Kind.INTEGER) for oid, name in ((20, "bigint"), (21, "smallint"), (23, "integer"))},
@@ -29,7 +33,7 @@ _TYPES = {
     1266: ("timetz", Kind.OTHER),
     1700: ("numeric", Kind.DECIMAL),
     4000: ("super", Kind.JSON),
-    6551: ("varbyte", Kind.BINARY),
+    _VARBYTE: ("varbyte", Kind.BINARY),
 }
 # Not from `pg_constraint`, whose list of columns needs array functions, which Redshift does not support.
 _PRIMARY_KEY = """
@@ -54,7 +58,6 @@ class Redshift(Warehouse):
     extra = "redshift"
     dialect = RedshiftSql()
     version_sql = "split_part(version(), 'Redshift ', 2)"
-    read_as_text = (Kind.BINARY,)  # which the driver would decode as UTF-8
     server_names = ("current_namespace",)
     default_names = ("current_database()", "current_schema()")
 
@@ -66,6 +69,8 @@ class Redshift(Warehouse):
             connection = redshift_connector.connect(**{"application_name": APPLICATION_NAME} | endpoint.arguments())
         connection.autocommit = True
         connection.max_prepared_statements = 0  # or a FETCH would be read by the columns of an earlier one
+        form, _ = connection.redshift_types[_VARBYTE]  # which it would decode as UTF-8
+        connection.redshift_types[_VARBYTE] = form, lambda data, start, size: bytes(data[start : start + size])
         return connection
 
     def connect(self) -> Any:
@@ -100,6 +105,9 @@ class Redshift(Warehouse):
         native_type, kind = _TYPES.get(oid, (f"type {oid}", Kind.OTHER))
         if kind is Kind.DECIMAL and size >= 0:
             return Column(name, f"numeric({size >> 16},{size & 0xFFFF})", kind, scale=size & 0xFFFF)
+        if kind is Kind.BINARY:
+            traits = frozenset([UNPRINTABLE] * (not 0 < size <= _LONGEST_PRINTED))
+            return Column(name, f"varbyte({size})" if size > 0 else native_type, kind, traits=traits)
         return Column(name, native_type, kind, padded=native_type == "char")
 
     def describe(self, name: Sequence[str]) -> Schema:
@@ -113,4 +121,11 @@ class Redshift(Warehouse):
         """The driver rounds decimals to 28 digits and times through a float, and clamps a date to Python's years."""
         if column.kind in (*MOMENTS, Kind.DECIMAL, Kind.TIME, Kind.INTERVAL) or column.type == "timetz":
             return self.dialect.cast_text(sql), None
+        if column.kind is Kind.BINARY and self._sends_digits:
+            return sql, lambda digits: bytes.fromhex(digits.decode())
         return super().reading(column, sql)
+
+    @cached_property
+    def _sends_digits(self) -> bool:
+        """Whether a VARBYTE comes in hexadecimal, which turns on the protocol that the server agreed to."""
+        return self.rows("select from_hex('ff')") != [(b"\xff",)]

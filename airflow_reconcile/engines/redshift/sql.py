@@ -12,7 +12,7 @@ from airflow_reconcile.values.types import FLOATS, Column, Kind
 class RedshiftSql(Dialect):
     hashes = True
     grammar = "redshift"
-    capabilities = Capabilities(max_lookup=10_000, max_key_length=256)
+    capabilities = Capabilities(max_lookup=10_000, max_lookup_bytes=8_000_000, max_key_length=256)
     text_type = "varchar(64)"
     sum_type = "decimal(38, 0)"
     escapes_backslash = True
@@ -26,12 +26,12 @@ class RedshiftSql(Dialect):
         Kind.TIME: "cast({text} as time)",
         Kind.TIMESTAMP: "cast({text} as timestamp)",
         Kind.INSTANT: "cast('{western}-08:00' as timestamptz)",
-        Kind.BINARY: "from_hex('{hex}')",
+        Kind.BINARY: "cast(from_hex('{hex}') as varbyte(200))",
     }
 
     def prints(self, column: Column) -> bool:
         """The self-check's constants stay on the leader node, which may print a float unlike the compute nodes."""
-        return column.kind not in (*FLOATS, Kind.JSON, Kind.INTERVAL, Kind.OTHER)
+        return super().prints(column) and column.kind not in (*FLOATS, Kind.JSON, Kind.INTERVAL, Kind.OTHER)
 
     def text(self, column: Column, sql: str) -> str:
         if column.kind is Kind.TEXT:

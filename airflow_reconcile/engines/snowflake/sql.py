@@ -16,7 +16,7 @@ ROUNDED = "rounded:"  # in an error, before a column's name in hexadecimal
 class SnowflakeSql(Dialect):
     hashes = True
     grammar = "snowflake"
-    capabilities = Capabilities(max_lookup=10_000, max_key_length=64)
+    capabilities = Capabilities(max_lookup=10_000, max_lookup_bytes=500_000, max_key_length=64)
     escapes_backslash = True
     sum_type = "number(38, 0)"
     constants: ClassVar = {

@@ -24,6 +24,7 @@ from airflow_reconcile.values.types import MOMENTS, Column, Kind
 
 Tables = Generator[pa.Table, None, None]
 _MISSING = re.compile(r"\[(TABLE_OR_VIEW|SCHEMA|CATALOG)_NOT_FOUND]")
+_MISTAKE = re.compile(r"\[((TABLE_OR_VIEW|SCHEMA)_NOT_FOUND|UNRESOLVED_\w+|PARSE_SYNTAX_ERROR|DATATYPE_MISMATCH)[].].*")
 # By the start of a SQLSTATE.
 _STATES: dict[str, Reason] = {
     "42501": Family.OBJECT,
@@ -136,5 +137,7 @@ class SparkSession(Warehouse):
         if stated := re.search(r"(?s)(.*?)\s*SQLSTATE: (\w{5})", words):  # the query's plan and a traceback follow
             reason = next((reason for state, reason in _STATES.items() if stated[2].startswith(state)), None)
             return diagnosed(reason, stated[1], bool(_MISSING.search(words)))
+        if named := _MISTAKE.search(words):  # Spark 3 states none
+            return diagnosed(Family.FILTER_SQL, named[0], bool(_MISSING.search(words)))
         is_refused = re.search(r"(?i)unauthenticated|permission_denied|access token|credential|\b40[13]\b", words)
         return diagnosed(Category.AUTHENTICATION if is_refused else network_fault(words), words)

@@ -38,7 +38,7 @@ _FIELD = re.compile(r"(?s)(.*?):([^:(]+(?:\(.*\))?)")  # names are not quoted; o
 class SparkSql(NestedSql):
     hashes = True
     grammar = "spark"
-    capabilities = Capabilities(max_lookup=10_000, max_key_length=256)
+    capabilities = Capabilities(max_lookup=10_000, max_lookup_bytes=8_000_000, max_key_length=256)
     quote_mark = "`"
     text_type, double_type, sum_type = "string", "double", "decimal(38, 0)"
     clock_digits = 6

@@ -39,7 +39,7 @@ def _first_bits(digest: str) -> str:
 class TrinoSql(NestedSql):
     hashes = True
     grammar = "trino"
-    capabilities = Capabilities(max_lookup=10_000, max_key_length=64)
+    capabilities = Capabilities(max_lookup=10_000, max_lookup_bytes=500_000, max_key_length=64)
     sum_type = "decimal(38, 0)"
     constants: ClassVar = {
         **dict.fromkeys(Kind, "cast({text} as {type})"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from airflow_reconcile.files.reader import Reader
 from airflow_reconcile.model.errors import Family, Refusal
@@ -60,8 +61,7 @@ class Conventions:
         """`place_of` finds the line on which a column holds a value."""
         self._csv, self._settings, self._delimiter, self._place_of = csv, settings, delimiter, place_of
         self._literal = csv.session.literal
-        self._known: dict[tuple[str, str, CommonType], str] = {}
-        self._canonical: dict[tuple[str, CommonType], bool] = {}
+        self._first_row = cache(lambda sql: next(iter(csv.session.rows(sql)), None))  # each costs a look at every cell
 
     def delocalize(self, cell: Cell) -> Cell:
         common_type = cell.common_type
@@ -74,25 +74,18 @@ class Conventions:
         name = cell.column.name
         if common_type is cell.common_type and self._is_canonical(name, common_type):
             return replace(cell, column=replace(cell.column, traits=cell.column.traits | {CANONICAL}))
-        if (name, cell.sql, common_type) not in self._known:
-            standard = (
-                self._numbers(name, cell.sql)
-                if common_type is CommonType.NUMBER
-                else self._dates(name, cell.sql, common_type)
-            )
-            self._known[name, cell.sql, common_type] = standard
-        return replace(cell, sql=self._known[name, cell.sql, common_type])
+        is_number = common_type is CommonType.NUMBER
+        return replace(
+            cell, sql=self._numbers(name, cell.sql) if is_number else self._dates(name, cell.sql, common_type)
+        )
 
     def _is_canonical(self, name: str, common_type: CommonType) -> bool:
         """One look at the column, where each later query would otherwise test every cell."""
-        if (name, common_type) not in self._canonical:
-            settings, pattern = self._settings, USUAL_CANONICAL[common_type]
-            if common_type is CommonType.NUMBER and (settings.decimal or {",": "."}.get(self._delimiter)) != ".":
-                pattern = r"0|-?[1-9]\d*"  # a point may stand between thousands
-            own_format = common_type is not CommonType.NUMBER and settings.date_format
-            odd = f"not {self._matches(pattern, 'cell')}"
-            self._canonical[name, common_type] = not own_format and self._example(name, "true", odd) is None
-        return self._canonical[name, common_type]
+        settings, pattern = self._settings, USUAL_CANONICAL[common_type]
+        if common_type is CommonType.NUMBER and (settings.decimal or {",": "."}.get(self._delimiter)) != ".":
+            pattern = r"0|-?[1-9]\d*"  # a point may stand between thousands
+        own_format = common_type is not CommonType.NUMBER and settings.date_format
+        return not own_format and self._example(name, "true", f"not {self._matches(pattern, 'cell')}") is None
 
     def _values(self, *names: str) -> str:
         listed = ", ".join(map(self._csv.session.quote, names))
@@ -105,8 +98,8 @@ class Conventions:
         """`among` is a cheap test of the untrimmed `cell`, which spares most rows the rest."""
         cells = f"(select {self._csv.session.quote(name)} as cell from {self._csv.relation})"
         values = f"(select case when {among} then trim(cell) end as v from {cells})"
-        rows = self._csv.session.rows(f"select v from {values} where v is not null and {condition} limit 1")
-        return rows[0][0] if rows else None
+        row = self._first_row(f"select v from {values} where v is not null and {condition} limit 1")
+        return row[0] if row else None
 
     def _misfit(self, name: str, pattern: str, condition: str = "true") -> str | None:
         return self._example(
@@ -116,7 +109,7 @@ class Conventions:
     def _signs(self, names: list[str], first: str, second: str, differ: str) -> Signs:
         tests = (f"{first} and not {second}", f"{second} and not {first}", f"{first} and {second} and {differ}")
         listed = ", ".join(f"min(v) filter ({test})" for test in tests)
-        return Signs(*self._csv.session.rows(f"select {listed} from {self._values(*names)}")[0])
+        return Signs(*self._first_row(f"select {listed} from {self._values(*names)}") or ())
 
     def _decide(self, own: Signs, signs_in: Callable[[list[str]], Signs]) -> bool | None:
         """A column that does not say follows the rest of the file."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from airflow_reconcile.files.csv.layout import MAX_LINE
+from airflow_reconcile.lazy import np
 
 _WINDOW, _WIDEST_WINDOW = 2**15, 2**22  # bytes
 _PATIENCE = 2**22  # bytes that may differ before their share counts
@@ -74,7 +75,7 @@ class _Output:
         if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):  # alone, it would end a row too
             raise _Unsuited
         self.size += self.stream.write(block)
-        self.lines += block.count(b"\n")
+        self.lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # `count` is far slower
 
 
 def _advance(ours: _Input, theirs: _Input, shared: _Output, our_rest: _Output, their_rest: _Output) -> bool:

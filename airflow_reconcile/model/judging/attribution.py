@@ -27,14 +27,15 @@ class Attribution:
         return [self.known.setdefault(cause.signature, cause) for cause in rest]
 
     def count(self, tally: Tally) -> list[Cause]:
-        rows, cells = Counter[str](), Counter[str]()
+        """A pair counts once, also where only one of its halves is in the tally."""
+        rows, partners, cells = Counter[str](), Counter[str](), Counter[str]()
         for (kind, columns, copies, causes), alike in tally.shapes.items():
             own = self.of(kind, columns, causes)
-            counted = {cause.signature for cause in own if not (cause.paired and kind == Mismatch.MISSING_IN_SOURCE)}
-            rows.update(dict.fromkeys(counted, alike * copies))
+            for signature, paired in {cause.signature: cause.paired for cause in own}.items():
+                (partners if paired and kind == Mismatch.MISSING_IN_SOURCE else rows)[signature] += alike * copies
             for cause in own if kind == Mismatch.CHANGED else ():
                 cells[cause.signature] += alike
-        return [_sized(self.known[signature], count, cells[signature]) for signature, count in rows.items()]
+        return [_sized(self.known[each], count, cells[each]) for each, count in (rows | partners).items()]
 
 
 def _sized(cause: Cause, rows: int, cells: int) -> Cause:

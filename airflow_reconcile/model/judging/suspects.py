@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple, Self
@@ -26,6 +26,10 @@ class Prior(NamedTuple):
     unmoved_runs: int
     causes: str | None = None
 
+    def has_gist(self, gist: int | None) -> bool:
+        """Whether it came out of the bulk with just this difference."""
+        return self.source_digest == stand_in_digest(gist)
+
 
 class Suspect(NamedTuple):
     row: Difference  # the newest reading that differed
@@ -45,7 +49,7 @@ class Suspect(NamedTuple):
     @property
     def fills_prior(self) -> bool:
         """Whether the key's issue came out of the bulk, and stands as it did: it only lacks its digests."""
-        return self.prior is not None and self.prior[1:3] == (self.fate, stand_in_digest(self.row.gist))
+        return self.prior is not None and self.prior.state == self.fate and self.prior.has_gist(self.row.gist)
 
     @property
     def alters_prior(self) -> bool:
@@ -91,6 +95,9 @@ class Chunk:
     def judged(self, ending: Ending) -> Self:
         return self.of(ending(suspect) if suspect.fate in UNDECIDED else suspect for suspect in self)
 
+    def opened(self, keys: Collection[str]) -> Self:
+        return self.of(each.ends(OPEN) if each.row.key in keys else each for each in self) if keys else self
+
     def confirmed(self) -> Self:
         """With the pending ones now open."""
         return replace(self, fates=[OPEN if fate == PENDING else fate for fate in self.fates])
@@ -98,7 +105,7 @@ class Chunk:
 
 def known_suspect(row: Difference, prior: Prior, in_window: bool) -> Suspect:
     """A run's first reading of a key that an earlier run left. An unchanged source row has no lag to wait for."""
-    same_gist = prior.source_digest == stand_in_digest(row.gist)
+    same_gist = prior.has_gist(row.gist)
     same_source = same_gist or row.source_digest == prior.source_digest
     if prior.state == OPEN and same_source:
         return Suspect(row, OPEN, in_window, (), prior)
@@ -178,6 +185,11 @@ class Tally:
 
     def add(self, rows: Differences, counted: Iterable[bool]) -> None:
         self.shapes.update(compress(rows.pick("kind", "columns", "copies", "causes"), counted))
+
+    def plus(self, other: "Tally") -> "Tally":
+        both = Tally()
+        both.shapes = self.shapes + other.shapes
+        return both
 
     @property
     def columns(self) -> Counter[str]:

@@ -71,11 +71,6 @@ class Findings:
         return self._count(OPEN) - self.unkept
 
     @property
-    def added(self) -> int:
-        """Keys that no earlier run had listed."""
-        return sum(rows for (fate, before), rows in self.fates.items() if fate != AGREED and before is None)
-
-    @property
     def new_issues(self) -> int:
         return self._count(OPEN) - self.fates[OPEN, OPEN]
 

@@ -7,10 +7,11 @@ from typing import Any
 from airflow.providers.standard.triggers.temporal import TimeDeltaTrigger
 from airflow.sdk import BaseOperator, Context
 
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.repair import Repair, RepairState
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.model.status import COUNT_AS_ISSUES, gate
+from airflow_reconcile.model.status import COUNT_AS_ISSUES
 from airflow_reconcile.provider.compat.sdk import AirflowFailException, AirflowSkipException, TaskDeferred
 from airflow_reconcile.provider.compat.tasks import task_states
 from airflow_reconcile.provider.connections import resolve

@@ -10,11 +10,12 @@ from typing import Any
 from airflow.sdk import Context
 
 from airflow_reconcile.model.errors import Cancelled, Category, Family, Fault, ReconcileError, Refusal, WrongState
+from airflow_reconcile.model.gate import FailOn, gate
 from airflow_reconcile.model.history.causes import without_values
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.masking import hidden_in_run
 from airflow_reconcile.model.run import Phase, Request, Run
-from airflow_reconcile.model.status import UNFINISHED, Activity, FailOn, Reason, Status, gate
+from airflow_reconcile.model.status import UNFINISHED, Activity, Reason, Status
 from airflow_reconcile.notifications.delivery import deliver, deliver_digest
 from airflow_reconcile.provider.base import RunTask, param_prefix
 from airflow_reconcile.provider.compat.sdk import AirflowException, AirflowFailException, AirflowSkipException

@@ -13,9 +13,10 @@ from typing import Any
 from airflow.sdk import Context
 
 from airflow_reconcile.model.errors import Cancelled, Refusal
+from airflow_reconcile.model.gate import gate
 from airflow_reconcile.model.mapping import TableMapping
 from airflow_reconcile.model.run import Run
-from airflow_reconcile.model.status import UNFINISHED, gate
+from airflow_reconcile.model.status import UNFINISHED
 from airflow_reconcile.model.templates import templates_of
 from airflow_reconcile.provider.base import definition_of, param_prefix
 from airflow_reconcile.provider.connections import resolve

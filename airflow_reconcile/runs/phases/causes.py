@@ -49,9 +49,9 @@ class Explainer:
 
     def marked(self, chunk: Chunk) -> Chunk:
         """With the marks that issues hold. One that the diff did not meet keeps its own, until its row changes."""
-        rows = chunk.rows.pick("kind", "columns", "causes", "source_digest", "target_digest")
+        rows = chunk.rows.pick("kind", "columns", "causes", "source_digest", "target_digest", "gist")
         marks = [
-            prior.causes if prior and not row[2] and _still_stands(prior, row[3:]) else self._marks(*row[:3])
+            prior.causes if prior and not row[2] and _still_stands(prior, *row[3:]) else self._marks(*row[:3])
             for row, prior in zip(rows, chunk.priors, strict=True)
         ]
         return _with_causes(chunk, marks)
@@ -61,8 +61,13 @@ class Explainer:
 
     def _marks_of(self, kind: str, columns: str, signatures: str | None) -> str:
         own = self._attribution.of(kind, columns, signatures)
-        self._mark |= {cause.signature: mark_of(cause) for cause in own if cause.signature not in self._mark}
+        self._mark |= {cause.signature: self._mark_of(cause) for cause in own if cause.signature not in self._mark}
         return json.dumps(sorted({self._mark[cause.signature] for cause in own}), separators=(",", ":"))
+
+    def _mark_of(self, cause: Cause) -> str:
+        """The diff made its causes' marks before it hid their values."""
+        found = next((each for each in self._found.causes if each.signature == cause.signature), None)
+        return (found and self._found.marks.get(found.id)) or mark_of(found or cause)
 
     def save(self, db: Connection, findings: Findings) -> None:
         """The causes and the evidence. The scope's causes then await `issues.recount`, and after it `settle`."""
@@ -70,9 +75,10 @@ class Explainer:
         unlisted = attribution.within(self._found.unlisted, recheck.unlisted, recheck.unlisted_columns)
         unknown = attribution.of_unknown_rows(recheck.unexplained)
         counted = attribution.added(self._attribution.count(findings.tally), [*unlisted, *unknown])
-        tolerated = {cause.signature: cause.rows for cause in self._attribution.count(findings.tolerated)}
-        judged = numbered(self._as_it_stood(each, tolerated.get(each.signature, 0), findings) for each in counted)
-        marks = {cause.id: mark_of(self._attribution.known.get(cause.signature, cause)) for cause in judged}
+        with_tolerated = self._attribution.count(findings.tally.plus(findings.tolerated))
+        stood = {cause.signature: cause.rows for cause in attribution.added(with_tolerated, [*unlisted, *unknown])}
+        judged = numbered(self._as_it_stood(each, stood[each.signature], findings) for each in counted)
+        marks = {cause.id: self._mark_of(cause) for cause in judged}
         amounts = self._amounts(findings)
         causes.save(db, run_id, Explanation(causes=judged, spread=self._found.spread, amounts=amounts, marks=marks))
         evidence.save(db, run_id, findings.evidence, judged)
@@ -88,10 +94,10 @@ class Explainer:
         lagging = required(self._work.report.diff).counts.differing_rows - left if self._anew is None else 0
         return amounts.model_copy(update={"lagging": max(lagging, 0)})
 
-    def _as_it_stood(self, cause: Cause, tolerated: int, findings: Findings) -> Cause:
+    def _as_it_stood(self, cause: Cause, rows: int, findings: Findings) -> Cause:
         found = self._attribution.known.get(cause.signature, cause)
         changes: dict[str, object] = {}
-        if cause.reach != "scattered" and _has_drifted(found, cause.rows + tolerated):
+        if cause.reach != "scattered" and _has_drifted(found, rows):
             changes |= {"reach": "scattered", "where": None, "summary": cause.rule, "hint": None}
         if cause.pattern is Pattern.UNEXPLAINED and cause.rows != found.rows:
             keys = [json.loads(each.row.key) for each in findings.evidence if self._is_of(cause, each)]
@@ -146,7 +152,8 @@ def _explained_again(work: Work, found: Explanation) -> tuple[Explanation, dict[
         anew = {row[:-1]: row[-1] for batch in diff.batches() for row in batch.pick(*_VERSION, "causes")}
     except (Fault, Refusal):  # the verdict needs no more of the sides, and a cause must not keep it back
         return None
-    return Explanation(causes=diff.causes, spread=diff.spread, amounts=found.amounts.after_recheck(diff.amounts)), anew
+    amounts = found.amounts.after_recheck(diff.amounts)
+    return Explanation(causes=diff.causes, spread=diff.spread, amounts=amounts, marks=diff.marks), anew
 
 
 def _has_drifted(found: Cause, rows: int) -> bool:
@@ -157,5 +164,6 @@ def _with_causes(chunk: Chunk, texts: Sequence[str | None]) -> Chunk:
     return replace(chunk, rows=Differences(chunk.rows.fields | {"causes": texts}))
 
 
-def _still_stands(prior: Prior, digests: tuple[str | None, ...]) -> bool:
-    return prior.state != IN_FLIGHT and digests == (prior.source_digest, prior.target_digest)
+def _still_stands(prior: Prior, source: str | None, target: str | None, gist: int | None) -> bool:
+    is_same = (source, target) == (prior.source_digest, prior.target_digest)
+    return prior.state != IN_FLIGHT and (is_same or prior.has_gist(gist))

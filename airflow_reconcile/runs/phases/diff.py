@@ -51,6 +51,9 @@ def collect(work: Work, proof: Proof, so_far: RecheckSection) -> None:
         suspects.clear(db, work.run.id)
         bulk.clear(db, work.run.id)
         issues.reopen_expired(db, work.run, work.ctx.clock())
+        scope = mappings.scope(db, work.run.mapping, work.run.scope)
+        if scope.bulk and not _replaces_bulk(work, proof):
+            issues.unpack(db, scope, work.ctx.clock())
     prior_issues = PriorIssueIndex(_known_issues(work))
     diff = None if proof.matches else _diff(work, proof, first_pass=so_far.passes == 1)
     found, explained = _sections(work, diff)
@@ -89,6 +92,16 @@ def collect(work: Work, proof: Proof, so_far: RecheckSection) -> None:
     _record(work, found, explained, section)
 
 
+def _sees_every_row(work: Work) -> bool:
+    """A bulk's keys are not read again, so one could otherwise leave a window unseen, or pass for a recent change."""
+    return not (required(work.report.plan).window or work.mapping.readiness.max_lag)
+
+
+def _replaces_bulk(work: Work, proof: Proof) -> bool:
+    may_stop = work.run.depth == "proof_only" and not proof.matches
+    return required(work.report.window).supersedes or (_sees_every_row(work) and not may_stop)
+
+
 def _known_issues(work: Work) -> Iterator[tuple[str, int]]:
     if not required(work.report.window).supersedes:
         with work.ctx.store.read() as db:
@@ -99,7 +112,7 @@ def _diff(work: Work, proof: Proof, first_pass: bool) -> Diff:
     """A later pass comes when no listed difference has stood, so it lists all that it may."""
     limit = _PROOF_ONLY_SUSPECTS if work.run.depth == "proof_only" and first_pass else None
     known = (key for key, _ in _known_issues(work))  # so that none counts both as an issue and as unlisted
-    keeps = work.mapping.issue_limit if first_pass else 0
+    keeps = work.mapping.issue_limit if first_pass and _sees_every_row(work) else 0
     return explained_diff(work.comparison, required(work.report.plan), proof, limit, known, keeps)
 
 
@@ -108,7 +121,7 @@ def _sections(work: Work, diff: Diff | None) -> tuple[DiffSection, Explanation]:
         return DiffSection(counts=work.run.counts, column_counts={}), Explanation()
     section = DiffSection.model_validate(diff, from_attributes=True)
     section = section.model_copy(update={"keys_truncated": bool(diff.unread) or diff.keys > work.mapping.issue_limit})
-    return section, Explanation(causes=diff.causes, spread=diff.spread, amounts=diff.amounts)
+    return section, Explanation(causes=diff.causes, spread=diff.spread, amounts=diff.amounts, marks=diff.marks)
 
 
 def _with_overdue(work: Work, chunks: Iterable[Chunk], overdue: set[str]) -> Iterator[Chunk]:

@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from airflow_reconcile.model import windows
-from airflow_reconcile.model.history.bulk import Bulk
+from airflow_reconcile.model.history.bulk import Bulk, Shape
 from airflow_reconcile.model.history.state import Scope
 from airflow_reconcile.model.judging import accounting, verdict
-from airflow_reconcile.model.judging.suspects import AGREED
+from airflow_reconcile.model.judging.suspects import AGREED, IN_FLIGHT
 from airflow_reconcile.model.judging.verdict import Findings
 from airflow_reconcile.model.report import VerdictSection
 from airflow_reconcile.model.results import Counts, Window
@@ -28,12 +28,12 @@ def give_verdict(work: Work) -> None:
     explainer = Explainer(work)
     with work.write() as db:
         scope = mappings.scope(db, work.run.mapping, work.run.scope)
-        findings = _update_issues(work, db, explainer)
+        findings = _update_issues(work, db, scope, explainer)
         counts = _counts(work, findings)
         in_flight = findings.in_flight + recheck.unlisted_in_flight
         in_bulk = _marked_bulk(work, db, explainer)
         explainer.save(db, findings)
-        window_open = _move_scope(work, db, scope, counts, findings, in_bulk)
+        window_open = _move_scope(work, db, scope, counts, findings, in_bulk.total())
         open_issues = issues.recount(db, work.run.mapping, work.run.scope)
         explainer.settle(db)
         _record(work, db, findings, window_open)
@@ -62,12 +62,14 @@ def give_verdict(work: Work) -> None:
             mappings.save(db, work.run.mapping, last_passed_at=work.run.ended_at)
 
 
-def _update_issues(work: Work, db: Connection, explainer: Explainer) -> Findings:
+def _update_issues(work: Work, db: Connection, scope: Scope, explainer: Explainer) -> Findings:
     run, now, findings = work.run, work.ctx.clock(), Findings(work.mapping.diff_limit, work.mapping.issue_limit)
     if required(work.report.window).supersedes:
         issues.supersede(db, run, now)
+    still_open = _in_flight_though_open(db, run.id, scope.bulk)
     for number in suspects.chunks(db, run.id):
-        chunk = explainer.marked(findings.add(explainer.explained(suspects.read(db, run.id, number))))
+        chunk = suspects.read(db, run.id, number).opened(still_open)
+        chunk = explainer.marked(findings.add(explainer.explained(chunk)))
         issues.add(db, run, chunk, required(work.report.pairing).key, now)
         issues.mark_anew(db, run, chunk)
         issues.fill_digests(db, chunk)
@@ -78,18 +80,27 @@ def _update_issues(work: Work, db: Connection, explainer: Explainer) -> Findings
     return findings
 
 
-def _marked_bulk(work: Work, db: Connection, explainer: Explainer) -> int:
-    """Returns its rows."""
+def _in_flight_though_open(db: Connection, run_id: str, replaced: Bulk | None) -> set[str]:
+    """Lag excuses no issue, and the run has taken the keys of the bulk that it replaces for new."""
+    if not replaced:
+        return set()
+    chunks = (suspects.read(db, run_id, number) for number in suspects.chunks(db, run_id))
+    keys = [each.row.key for chunk in chunks if IN_FLIGHT in chunk.fates for each in chunk if each.fate == IN_FLIGHT]
+    return bulk.held(db, replaced.run_id, keys) if keys else set()
+
+
+def _marked_bulk(work: Work, db: Connection, explainer: Explainer) -> Counter[Shape]:
+    """Returns its keys."""
     if not required(work.report.recheck).unlisted.differing_rows:
-        return 0
+        return Counter()
     bulk.mark(db, work.run.id, explainer.marks_of)
-    return bulk.rows_by_shape(db, work.run.id).total()
+    return bulk.rows_by_shape(db, work.run.id)
 
 
 def _resolved_in_bulk(work: Work, scope: Scope, findings: Findings) -> int:
     """At least, since new differences may have taken the place of others."""
-    section, recheck = required(work.report.window), required(work.report.recheck)
-    if section.supersedes or windows.still_open(scope.open_window, section.mode, required(work.report.plan).window):
+    recheck = required(work.report.recheck)
+    if required(work.report.window).supersedes:
         return 0
     doubtful = findings.new_issues + findings.in_flight + recheck.unlisted.differing_rows + recheck.unlisted_in_flight
     return max(scope.in_bulk - doubtful, 0) if recheck.complete and recheck.accounted else 0
@@ -153,12 +164,13 @@ def _status(work: Work, findings: Findings, counts: Counts, open_issues: int) ->
 def _move_scope(work: Work, db: Connection, scope: Scope, counts: Counts, findings: Findings, in_bulk: int) -> bool:
     """Returns whether this run leaves its window open."""
     run, section, plan = work.run, required(work.report.window), required(work.report.plan)
-    older = windows.still_open(scope.open_window, section.mode, plan.window)
-    keyless = not required(work.report.pairing).key
+    recheck, keyless = required(work.report.recheck), not required(work.report.pairing).key
+    is_cut_short = not (recheck.complete or section.supersedes)
+    older = scope.open_window if is_cut_short else windows.still_open(scope.open_window, section.mode, plan.window)
     # A keyless row's further copies share its issue.
-    recheck = required(work.report.recheck)
     unlisted = recheck.unlisted.plus(recheck.unexplained).differing_rows + findings.unkept
     unlisted = counts.differing_rows - findings.open if keyless else unlisted
+    unlisted += min(scope.in_bulk, recheck.unlisted_in_flight)  # they may be the same rows
     window_open = unlisted > 0 or (counts.differing_rows > 0 and not _by_key(work))
     changes: dict[str, Any] = {
         "label": required(work.report.definition).scope_label,
@@ -166,9 +178,8 @@ def _move_scope(work: Work, db: Connection, scope: Scope, counts: Counts, findin
         "watermark": section.watermark_after,
         "open_window": windows.widest(_doubtful_window(work, db), older) if window_open else older,
         "unlisted_issues": max(unlisted, scope.unlisted_issues if older else 0),
+        "bulk": None,
     }
-    # An older bulk stays only while it cannot hold a key that is an issue by now, and speaks for all the window.
-    changes["bulk"] = scope.bulk if older and not (section.supersedes or findings.added or window_open) else None
     if in_bulk:
         changes["bulk"] = Bulk(
             run_id=run.id,
@@ -176,7 +187,7 @@ def _move_scope(work: Work, db: Connection, scope: Scope, counts: Counts, findin
             revision=issues.next_revision(db, run.mapping),
             rows=in_bulk,
             key_columns=required(work.report.pairing).key,
-            closes_window=in_bulk >= unlisted and _by_key(work) and not older,
+            closes_window=in_bulk >= unlisted and _by_key(work),
         )
     bulk.keep_only(db, run.mapping, run.scope, changes["bulk"] and changes["bulk"].run_id)
     if plan.guard or plan.window is None or plan.window.start is None:
@@ -206,9 +217,10 @@ def _record(work: Work, db: Connection, findings: Findings, window_open: bool) -
         work.decide(db, "prior_issues", **section.prior.model_dump())
 
 
-def _limits(work: Work, findings: Findings, in_bulk: int) -> list[str]:
+def _limits(work: Work, findings: Findings, in_bulk: Counter[Shape]) -> list[str]:
     diff, recheck, mapping = required(work.report.diff), required(work.report.recheck), work.mapping
-    unkept = findings.unkept or recheck.unlisted.differing_rows > in_bulk
+    copies_in_bulk = sum(shape.copies * keys for shape, keys in in_bulk.items())
+    unkept = findings.unkept or recheck.unlisted.differing_rows > copies_in_bulk
     is_empty = 0 in (diff.counts.source_rows, diff.counts.target_rows)
     kept = (
         "A side is empty, so only the first keys are kept, and"

@@ -6,6 +6,7 @@ import yaml
 from fastapi import APIRouter, Query, Request, Response
 
 from airflow_reconcile.model.masking import watermark_may_be_key
+from airflow_reconcile.runs.unpacking import can_unpack
 from airflow_reconcile.store import browse_overview, browse_rows, health, mappings, trends
 from airflow_reconcile.store.browse import Paging
 from airflow_reconcile.store.browse_rows import IssueFilter
@@ -36,6 +37,7 @@ def mapping_page(
         points = trends.trend(db, name, charts.MOST_POINTS)
         repairable = browse_overview.last_with_issues(db, name) if editor and repairing.is_possible(mapping) else None
         scopes = {scope.scope: scope for scope in mappings.scopes(db, name)}
+        held_in_bulk = sum(scope.in_bulk for scope in scopes.values()) - can_unpack(db, name)
         troubled = health.troubled_scopes(db, access.visibility, name, Paging())
     return render(
         request,
@@ -55,6 +57,7 @@ def mapping_page(
         jobs=delegating.unsettled(access, name),
         repairs=repairing.listed(access, RepairFilter(mapping=name, limit=FIRST_REPAIRS)),
         scopes=scopes,
+        held_in_bulk=held_in_bulk,
         standing=causes.of_mapping(access, scopes.values()),
         shows_watermark=editor or not watermark_may_be_key(mapping.state.definition or {}, mapping.state.pairing),
         wanted=wanted,

@@ -127,6 +127,8 @@ def insert(job):
     job |= {"status": {"state": "DONE"}, "statistics": {"query": {}}}
     jobs[job["jobReference"]["jobId"]] = state = {"job": job, "rows": [], "schema": {"fields": []}}
     try:
+        if len(sql) > 2**20:
+            raise Refused("invalidQuery", "The query is too large.")
         if "endless" in sql:
             job["status"], state["ends"] = {"state": "RUNNING"}, time.monotonic() + int(settings["jobTimeoutMs"]) / 1000
         elif sql.startswith(("create", "insert")):

@@ -28,6 +28,9 @@ _CASTS = {theirs: ours for ours, theirs in _TYPES.items()} | {
     "money": "numeric(19, 4)",
 }
 _NUMBERS = {"42P01": 208, "42703": 207, "42601": 102, "42501": 229, "22012": 8134}
+# PostgreSQL has no surrogates, so U+E000 to U+E7FF stand for those that lack their other half.
+HELD_AS = {half: half + 0x800 for half in range(0xD800, 0xE000)}
+_HALVES = {held: half for half, held in HELD_AS.items()}
 _COLLATION = bytes.fromhex("0904d00034")
 _QUOTED = re.compile(r"""(?:\bN)?('(?:[^']|'')*')|\[((?:[^]]|]])*)]|\b0x(\w*)|collate Latin1\w+|@@servername""")
 _DESCRIBING = re.compile(r"dm_exec_describe_first_result_set\(N'(.*)', null, 0\)", re.DOTALL)
@@ -43,22 +46,24 @@ def syntax_error(sql):
 def _quoted(match):
     if match[2] is not None:
         return '"' + match[2].replace("]]", "]").replace('"', '""') + '"'
-    return match[1] or (f"'\\x{match[3]}'::bytea" if match[3] is not None else "'server'" * ("@" in match[0]))
+    if match[3] is not None:
+        return f"'\\x{match[3]}'::bytea"
+    return match[1] or ("'server'" if "@" in match[0] else "in_utf8" * match[0].endswith("UTF8"))
 
 
 def _call(name, inside):
     if top := re.match(r"\s*select top \((\d+)\)", inside):
         inside = f"select{inside[top.end() :]} limit {top[1]}"
-    if name == "cast" and (
-        text := re.fullmatch(r"cast\((cast\(.* as text\)) as bytea\) as nvarchar\(max\)", inside, re.DOTALL)
-    ):
-        return text[1]  # it came back from its own bytes
-    if name == "cast" and (constant := re.fullmatch(r"'\\x(\w+)'::bytea as nvarchar\(20\)", inside)):
-        units = (unit for (unit,) in struct.iter_unpack("<H", bytes.fromhex(constant[1])))
-        # PostgreSQL has no surrogates, so U+E000 to U+E7FF stand for them.
-        return "'" + "".join(chr(unit + 0x800 * (unit >= 0xD800)) for unit in units) + "'"
     if name in ("cast", "try_cast"):
         value, base, size = re.fullmatch(r"(.*) as (\w+)(.*?)", inside, re.DOTALL).groups()
+        if base == "varbinary":
+            return f"bytes_of({value})"
+        if base == "nvarchar" and (text := re.fullmatch(r"bytes_of\((.*)\)", value, re.DOTALL)):
+            return text[1]
+        if base == "nvarchar" and (constant := re.fullmatch(r"'\\x(\w+)'::bytea", value)):
+            return f"'{bytes.fromhex(constant[1]).decode('utf-16-le', 'surrogatepass').translate(HELD_AS)}'::text"
+        if value.endswith(" in_utf8"):
+            return f"mended({value.removesuffix(' in_utf8')})"
         if (base, size) == ("varchar", "(50)"):
             return f"printed({value})"
         if (base, size) == ("decimal", "(38, 22)"):  # PostgreSQL's own cast keeps fifteen digits
@@ -87,6 +92,10 @@ def _error(number, words):
     return _token(0xAA, struct.pack("<iBB", number, 1, 16) + _text(words[:900], "H") + bytes(6)) + _done(2)
 
 
+def _utf16(text):
+    return text.translate(_HALVES).encode("utf-16-le", "surrogatepass")
+
+
 def _long(data):
     chunk = data and struct.pack("<I", len(data)) + data
     return b"\xff" * 8 if data is None else struct.pack("<Q", len(data)) + chunk + bytes(4)
@@ -112,7 +121,7 @@ def _column(values):
         return fixed[0], [bytes([len(each)]) + each for each in packed]
     if isinstance(first, bytes):
         return b"\xa5\xff\xff", list(map(_long, values))
-    texts = (None if value is None else str(value).encode("utf-16-le") for value in values)
+    texts = (None if value is None else _utf16(str(value)) for value in values)
     return b"\xe7\xff\xff" + _COLLATION, list(map(_long, texts))
 
 
@@ -141,16 +150,22 @@ def _send(client, message):
 
 class SqlServer(StandIn):
     engine = "mssql"
-    definitions = """
+    has_utf8 = True  # as since 2019
+    definitions = r"""
     create operator + (function = textcat, leftarg = text, rightarg = text);
     create function hashbytes(text, text) returns bytea
         return case $1 when 'MD5' then decode(md5($2), 'hex') else sha256(convert_to($2, 'UTF8')) end;
     create domain masked as int;
     create function datalength(anyelement) returns bigint language sql
         as $$select case pg_typeof($1)::text when 'masked' then -1 else octet_length($1::text) end$$;
-    create function patindex(text, text) returns int
-        return (($2 collate "C") ~ ('^' || replace($1, '%', '.*') || '$'))::int;
-    create function to_varbinary(text) returns bytea return convert_to($1, 'UTF8');
+    create function mended(text) returns text return regexp_replace($1, '[\uE000-\uE7FF]', U&'\FFFD', 'g');
+    create function unit(n int) returns bytea return substr(int4send(n), 4) || substr(int4send(n), 3, 1);
+    create function bytes_of(bytea) returns bytea return $1;
+    create function bytes_of(text) returns bytea strict return (select coalesce(string_agg(case
+        when n < 128 then decode(regexp_replace(encode(convert_to(run[1], 'UTF8'), 'hex'), '..', '\&00', 'g'), 'hex')
+        when n > 65535 then unit(55232 + n / 1024) || unit(56320 + n % 1024)
+        else unit(n - 2048 * (n between 57344 and 59391)::int) end, '' order by place), '')
+        from regexp_matches($1, '[\x01-\x7f]+|.', 'g') with ordinality r(run, place), ascii(run[1]) n);
     create function to_varchar(bytea, int) returns text return upper(encode($1, 'hex'));
     create function to_varchar(timestamp, int) returns text return to_char($1, 'YYYY-MM-DD HH24:MI:SS.US0');
     create function to_varchar(float8, int) returns text return trim(to_char($1, '9.9999999999999999EEEE'));
@@ -209,6 +224,8 @@ class SqlServer(StandIn):
             return _error(102, problem)
         if sql.lower().startswith(("set ", "use ")):
             return _done()
+        if "_UTF8 as" in sql and not self.has_utf8:
+            return _error(448, "Invalid collation.")
         described = _DESCRIBING.search(sql)
         sql = f"select * from ({described[1].replace(chr(39) * 2, chr(39))}) q where 1 = 0" if described else sql
         try:
@@ -221,5 +238,7 @@ class SqlServer(StandIn):
         for place, column in enumerate(cursor.description):
             base = _TYPES[backend.adapters.types[column.type_code].name]
             scale = (6 if column.precision is None else column.precision) if "time" in base else column.scale
-            rows.append((column.name, base, scale, not is_required(backend, cursor.pgresult, place), None))
-        return _result(["name", "type", "scale", "is_nullable", "error_message"], rows)
+            base += "(max)" * (base == "nvarchar" and column.display_size is None)
+            nullable = not is_required(backend, cursor.pgresult, place)
+            rows.append((column.name, base, scale, nullable, None, int(self.has_utf8)))
+        return _result(["name", "type", "scale", "is_nullable", "error_message", ""], rows)

@@ -15,7 +15,7 @@ from psycopg.types.string import TextLoader
 from tests.support.servers import PASSWORD
 from tests.support.stand_ins.on_postgres import StandIn, is_required
 
-_TYPES = {
+TYPES = {
     **dict.fromkeys(("int2", "int4", "int8", "numeric"), "NUMBER"),
     **{"float4": "BINARY_FLOAT", "float8": "BINARY_DOUBLE", "bool": "BOOLEAN", "bytea": "RAW", "bpchar": "CHAR"},
     **{"varchar": "VARCHAR", "text": "CLOB", "name": "VARCHAR", "timestamp": "TIMESTAMP"},
@@ -81,7 +81,7 @@ class _Cursor:
                 (0, -127) if name == "numeric" and column.scale is None else (column.precision or 19, column.scale or 0)
             )
             sizes = (0, 6 if column.precision is None else column.precision) if "time" in name else sizes
-            code, is_optional = getattr(oracledb, f"DB_TYPE_{_TYPES[name]}"), True
+            code, is_optional = getattr(oracledb, f"DB_TYPE_{TYPES[name]}"), True
             if self.cursor.pgresult.ftable(place) and not self.cursor.rowcount:
                 is_optional = not is_required(backend, self.cursor.pgresult, place)
             found.append((_other_case(column.name), code, column.display_size or 200, None, *sizes, is_optional))
@@ -102,6 +102,8 @@ class Oracle(StandIn):
     create function shown(anyelement) returns int language sql as $$select (pg_typeof($1)::text <> 'masked')::int$$;
     create function substr(text, int) returns text return nullif(pg_catalog.substr($1, $2), '');
     create function unistr(text) returns varchar return pg_catalog.unistr($1);
+    create function to_nchar(text) returns varchar return $1;
+    create function rawtohex(text) returns text return upper(encode(convert_to($1, 'UTF8'), 'hex'));
     create function to_nclob(text) returns text return $1;
     create function to_blob(bytea) returns bytea return $1;
     create function lengthb(text) returns int return octet_length($1);
