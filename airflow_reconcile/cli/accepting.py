@@ -23,6 +23,7 @@ from airflow_reconcile.runs import accepting
 from airflow_reconcile.runs.context import Context, StoreContext
 from airflow_reconcile.runs.opening import stored_mapping
 from airflow_reconcile.runs.schema_review import review_schema
+from airflow_reconcile.store import mappings
 from airflow_reconcile.store.database import Store
 
 
@@ -41,10 +42,18 @@ def accept(arguments: Namespace) -> int:
     with open_store(arguments.store) as store:
         name = _one(store, arguments.mapping).name
         count = accepting.accept(StoreContext(store), name, user(), arguments.reason, until, **selection)
+        left = _about_unknown_keys(store, name) if arguments.all else ""
     if not count:
-        raise Refusal(Family.OTHER, f"'{name}' has no open issue with a known key to accept.")
-    say(f"{name}: accepted {_issues(count)}.")
+        raise Refusal(Family.OTHER, f"'{name}' has no open issue with a known key to accept.{left}")
+    say(f"{name}: accepted {_issues(count)}.{left}")
     return 0
+
+
+def _about_unknown_keys(store: Store, name: str) -> str:
+    if not (rows := sum(scope.unlisted_issues for scope in store.query(mappings.scopes_with_issues, name))):
+        return ""
+    cure = "Run it again to list more, with a higher `issue_limit` if it was reached."
+    return f" {rows:,} {'difference stays' if rows == 1 else 'differences stay'} open, with no known key. {cure}"
 
 
 def _accept_causes(arguments: Namespace, until: datetime | None) -> int:

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from airflow_reconcile.comparison.columns.rules import is_inexact
 from airflow_reconcile.comparison.reading import lookup, scope
 from airflow_reconcile.comparison.reading.relation import Relation
 from airflow_reconcile.comparison.reading.scan import Scan
 from airflow_reconcile.comparison.reading.scanner import Scanner
 from airflow_reconcile.comparison.reading.side import Side
 from airflow_reconcile.model.errors import Family, Refusal
-from airflow_reconcile.model.mapping import PartitionPredicate
+from airflow_reconcile.model.mapping import PartitionPredicate, TableMapping
 from airflow_reconcile.model.mends import Change
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import NUMBERS, CommonType, Kind
@@ -79,20 +80,20 @@ def _listed(samples: Sequence[tuple[Any, ...]]) -> str:
     )
 
 
+def _needs_a_key(mapping: TableMapping) -> bool:
+    has_versions = any(table.scd or table.latest_by for table in (mapping.source, mapping.target))
+    return has_versions or any(map(is_inexact, mapping.columns.values()))
+
+
 def _refuse(scanner: Scanner, side: Side, samples: Sequence[tuple[Any, ...]]) -> None:
     names = ", ".join(key.column.name for key in side.keys)
-    cure = (
-        "Set a `key` that is unique, narrow the side with `where`, keep the newest with `latest_by`, "
-        "or compare without a key (`key: []`)."
-    )
-    mend: Change | None = Change({"key": []})
+    cure, mend = "Set a `key` that is unique, narrow the side with `where`, or keep the newest with `latest_by`.", None
     if side.is_derived:
-        cure, mend = "It spells the key in several ways: give it one spelling in a `query`.", None
+        cure = "It spells the key in several ways: give it one spelling in a `query`."
     elif scanner.plan.of(side.role).unique:
-        cure, mend = (
-            "Its unique index should rule that out, so it is damaged: remove the extra rows and rebuild it.",
-            None,
-        )
+        cure = "Its unique index should rule that out, so it is damaged: remove the extra rows and rebuild it."
+    elif not _needs_a_key(scanner.mapping):
+        cure, mend = f"{cure} Or compare without a key (`key: []`).", Change({"key": []})
     raise Refusal(
         Family.DUPLICATE_KEYS,
         f"The {side.role} has several rows with the same key ({names}). {cure}",

@@ -210,3 +210,14 @@ def test_an_interrupt_just_after_a_pass_does_not_pass_the_mappings_that_never_ra
     ran = cli("run", "two.yaml", "--json")
     assert (ran.code, ran.object["status"]) == (3, "pass_clean")
     assert "1 of 2 mappings" in ran.err
+
+
+def test_accepting_all_says_what_stays_open_past_the_limit_on_keys(cli, orders):
+    orders.target.run("update t set note = 'wrong'")
+    assert cli("run", orders.file(issue_limit=1)).code == 1
+    accept = "accept", "orders", "--all", "--reason", "known"
+    assert "accepted 1 issue. 2 differences stay open" in cli(*accept).out
+    assert "a higher `issue_limit`" in cli(*accept).err
+    assert cli("run", orders.file(issue_limit=3)).code == 1
+    assert cli(*accept).out == "orders: accepted 2 issues.\n"
+    assert cli("run", orders.file(issue_limit=3)).code == 0

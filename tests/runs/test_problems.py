@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import yaml
 
 from airflow_reconcile.model.mapping import TableMapping
@@ -28,7 +29,7 @@ def test_a_run_names_every_problem_and_their_mends_make_it_pass(new_database, st
         "target": target.side("orders", soft_delete="gonne"),
         "key": ["idd"],
         "mask": ["notes"],
-        "columns": {"note": {"tolerance": 1}},
+        "columns": {"id": {"tolerance": 1}},
         "recheck": {"settle": 0},
     }
     [run] = run_locally([(Context(store, TableMapping(**settings)), Request())])
@@ -49,3 +50,13 @@ def test_a_problem_with_no_known_cure_does_not_hide_the_next(new_database):
     _, bad_filter, bad_mask, unpaired = result.message.splitlines()
     assert result.reason == "filter_sql" and "To mend it" not in bad_filter + bad_mask
     assert unpaired.endswith("To mend it: `exclude: [a]`")
+
+
+@pytest.mark.parametrize("columns", [{}, {"a": {"tolerance": 1}}])
+def test_doing_without_a_key_is_offered_only_where_it_would_work(new_database, columns):
+    source, target = new_database("duckdb"), new_database("duckdb")
+    for side in source, target:
+        side.run("create table t as from (values (1, 1), (1, 2)) v(id, a)")
+    result = compare(TableMapping(name="t", source=source.side(), target=target.side(), key="id", columns=columns))
+    assert result.reason == "duplicate_keys" and "problems" not in result.message
+    assert ("key: []" in result.message) == (not columns)

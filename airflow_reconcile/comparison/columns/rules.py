@@ -60,6 +60,11 @@ def has_tolerance(rule: ColumnRule) -> bool:
     return rule.tolerance is not None or rule.relative_tolerance is not None
 
 
+def is_inexact(rule: ColumnRule) -> bool:
+    """Such a column cannot tell one row from another."""
+    return has_tolerance(rule) or rule.precision is not None
+
+
 def _is_for_numbers(rule: ColumnRule) -> bool:
     return isinstance(rule.tolerance, Decimal) or rule.relative_tolerance is not None
 
@@ -69,7 +74,7 @@ def _is_for_times(rule: ColumnRule) -> bool:
 
 
 def check_rule(name: str, rule: ColumnRule, common: CommonType, identifies_rows: bool) -> None:
-    if identifies_rows and (has_tolerance(rule) or rule.precision):
+    if identifies_rows and is_inexact(rule):
         problem = "a tolerance or precision cannot apply to a key, or to a table without one"
     elif _is_for_numbers(rule) and common is not CommonType.NUMBER:
         problem = "a tolerance needs numbers, or for dates and times a unit, as in 5m or 1d"
