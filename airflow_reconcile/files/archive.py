@@ -35,6 +35,7 @@ class Unzipped(LocalDisk):
         self.path, self.name, self._archives, self._session = archives.path, archives.name, archives, session
         self._folder, self._size = Path(tempfile.mkdtemp(dir=session.workspace.folder)), 0
         self._copies: dict[str, Path] = {}
+        self._members: set[PurePosixPath] = set()  # chosen or not
         self._listing = [(name, True) for name in archives.hidden]
         for archive in archives.files:
             try:
@@ -49,6 +50,7 @@ class Unzipped(LocalDisk):
         chosen = []
         for entry in entries:
             place = PurePosixPath(entry.filename.replace("\\", "/").lstrip("/"))
+            self._members.add(archive / place)
             spellings = (str(place), place.name)
             if member is None or any(each == member or fnmatchcase(each, member) for each in spellings):
                 is_hidden = member not in spellings and any(
@@ -77,6 +79,12 @@ class Unzipped(LocalDisk):
 
     def is_folder(self, name: str) -> bool:
         return False
+
+    def entries(self, folder: str) -> list[tuple[str, bool]]:
+        return [(each.name, False) for each in self._members if str(each.parent) == folder]
+
+    def folders_beside(self, name: str) -> list[str]:
+        return sorted({str(each.parent) for each in self._members if each.parent.name == name})
 
     def open(self, name: str) -> IO[bytes]:
         return self._copies[name].open("rb")

@@ -42,6 +42,7 @@ FORMATS = {
         "Iceberg", "lakes.iceberg:Iceberg", log="metadata", version_file=r".*\.metadata\.json(\.gz)?", extra="iceberg"
     ),
 }
+_HUDI = Format("Hudi", "", log=".hoodie")  # which is known, and not read
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # By URL scheme. Each is a subclass of `ObjectStore`, in a module that is named as its package extra.
 STORES = {
@@ -84,6 +85,8 @@ def reader_class(table: Table, storage: Storage) -> type[Reader]:
     if table.as_of is not None and not (chosen and chosen.log):
         raise Refusal(Family.SNAPSHOT_PIN, f"{table.path} has no versions, so `as_of` cannot be met.")
     chosen = chosen or _by_settings(table, storage) or _by_files(storage)
+    if chosen.magic and not table.format and storage.files != [storage.name]:
+        _refuse_files_of_a_table(storage, chosen)
     if table.sheet and chosen is not FORMATS["excel"]:
         raise Refusal(Family.OBJECT, f"{table.path} is read as {chosen.label}, which has no `sheet`.")
     try:
@@ -97,13 +100,28 @@ def reader_class(table: Table, storage: Storage) -> type[Reader]:
 
 def _by_log(storage: Storage) -> Format | None:
     def is_table(each: Format) -> bool:
-        log = f"{storage.name}/{each.log}"
-        if not each.version_file:
-            return storage.is_folder(log)
-        names = [name for name, _ in storage.entries(log)] if storage.is_folder(log) else [storage.name]
-        return any(re.fullmatch(each.version_file, name) for name in names)
+        if storage.is_folder(log := f"{storage.name}/{each.log}"):
+            return _is_log(storage, log, each)
+        return bool(each.version_file and re.fullmatch(each.version_file, storage.name))
 
     return next((each for each in FORMATS.values() if each.log and is_table(each)), None)
+
+
+def _is_log(storage: Storage, folder: str, of: Format) -> bool:
+    return not of.version_file or any(re.fullmatch(of.version_file, name) for name, _ in storage.entries(folder))
+
+
+def _refuse_files_of_a_table(storage: Storage, files: Format) -> None:
+    """They still hold the rows that it has deleted or replaced."""
+    for each in (*FORMATS.values(), _HUDI):
+        for log in storage.folders_beside(each.log) if each.log else ():
+            if _is_log(storage, log, each):
+                cure = "Give its folder as the `path`" if each.reader else "Compare it through Spark or Trino"
+                raise Refusal(
+                    Family.OBJECT,
+                    f"{storage.path} takes files of the {each.label} table in {PurePosixPath(log).parent}, which may "
+                    f"hold rows that it has deleted. {cure}, or set `format: {files.label.lower()}` to read the files.",
+                )
 
 
 def _by_settings(table: Table, storage: Storage) -> Format | None:

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from airflow_reconcile.engines.identity import inode
 from airflow_reconcile.lazy import pa
 from airflow_reconcile.model.diagnosis import Diagnosis
-from airflow_reconcile.model.errors import Family, MissingObject, Refusal
+from airflow_reconcile.model.errors import Category, Family, MissingObject, Refusal
 from airflow_reconcile.workspace.database import MEGABYTE, Workspace
 
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
@@ -30,6 +30,7 @@ class Storage(ABC):
 
     def __init__(self, path: str, name: str) -> None:
         self.path, self.name = path, name
+        self._walked: dict[PurePosixPath, set[str]] = {}  # the folders in each
 
     @abstractmethod
     def is_file(self, name: str) -> bool: ...
@@ -86,6 +87,22 @@ class Storage(ABC):
     def is_one_file(self) -> bool:
         return self._listing == [(self.name, False)]
 
+    def folders_beside(self, name: str) -> list[str]:
+        """The folders of that name in any that has one of the files below it."""
+        parents = {PurePosixPath(file).parent for file in self.files}
+        above = {each for parent in parents for each in (parent, *parent.parents) if each.name}
+        return [str(folder / name) for folder in sorted(above) if self._holds(folder, name)]
+
+    def _holds(self, folder: PurePosixPath, name: str) -> bool:
+        if folder in self._walked:
+            return name in self._walked[folder]
+        try:
+            return self.is_folder(str(folder / name))
+        except Exception as error:  # a login may see nothing above its `path`
+            if (diagnosis := self.diagnose(error)) and diagnosis.reason is Category.AUTHENTICATION:
+                return False
+            raise
+
     def partition_values(self, file: str) -> dict[str, str | None]:
         """What Hive-style folders, such as `day=2024-03-05`, say of every row. One named file holds all its columns."""
         folders = () if self.is_one_file else PurePosixPath(file).parent.parts
@@ -109,7 +126,9 @@ class Storage(ABC):
         if step == "**":
             yield from self._walk(folder, rest)
             step, rest = "*", pattern
-        for name, is_folder in self.entries(str(folder)):
+        entries = self.entries(str(folder))
+        self._walked[folder] = {name for name, is_folder in entries if is_folder}
+        for name, is_folder in entries:
             if fnmatchcase(name, step) and (is_folder or not rest):
                 if is_folder and not is_hidden_name(name):
                     yield from self._walk(folder / name, rest)

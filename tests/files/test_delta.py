@@ -1,7 +1,14 @@
+import json
+import shutil
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -59,3 +66,66 @@ def test_a_vacuumed_version_gives_no_verdict(lake, database):
 def test_a_missing_table(database, tmp_path):
     with pytest.raises(MissingObject, match="no Delta table"):
         find(database, {"path": str(tmp_path), "format": "delta"})
+
+
+def with_log(side, version, edit):
+    commit = Path(side["path"], "_delta_log", f"{version:020}.json")
+    actions = map(edit, map(json.loads, commit.read_text().splitlines()))
+    commit.write_text("\n".join(map(json.dumps, filter(None, actions))))
+
+
+def test_a_commit_with_no_time_is_refused_only_where_it_may_be_the_one(lake, database):
+    side, between = lake
+    with_log(side, 0, lambda action: "commitInfo" not in action and action)
+    assert find(database, {**side, "as_of": datetime.now(UTC)}).counts.differing_rows == 1
+    with pytest.raises(Refusal, match="does not say when it was made"):
+        find(database, {**side, "as_of": between})
+
+
+@pytest.mark.parametrize("feature", ["typeWidening", "somethingNew"])
+def test_a_feature_that_the_library_lacks_is_refused(lake, database, feature):
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": [feature], "writerFeatures": [feature]}
+    with_log(lake[0], 0, lambda action: {"protocol": protocol} if "protocol" in action else action)
+    with pytest.raises(Refusal, match=f"(?i){feature}") as refusal:
+        find(database, lake[0])
+    assert refusal.value.family is Family.ENGINE_REQUIREMENT
+
+
+def test_a_filter_may_name_a_far_date(lake, database):
+    found = find(database, {**lake[0], "where": "seen < '2999-12-31'"})
+    assert found.by_key == {("2",): ("missing_in_target", [])}
+
+
+def test_arrows_extension_types(new_database, tmp_path):
+    ids = pa.array([UUID(int=1).bytes, UUID(int=2).bytes], pa.uuid())
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 2, 2)))
+    rows = pa.table({"id": ids, "inside": pa.StructArray.from_arrays([ids], ["id"]), "tensor": tensors})
+    for name, count in ("all", 2), ("first", 1):
+        write_deltalake(tmp_path / name, rows[:count])
+    assert (
+        find({"path": str(tmp_path / "all")}, {"path": str(tmp_path / "first")}, key=["id"]).counts.differing_rows == 1
+    )
+    database = new_database("postgres")
+    database.run("create table t (id uuid primary key)", f"insert into t values ('{UUID(int=1)}'), ('{UUID(int=2)}')")
+    assert find(database, {"path": str(tmp_path / "all")}).differences == []
+
+
+def test_periods_of_two_lengths_are_not_taken_for_one(tmp_path):
+    for length in "MD":
+        periods = pd.DataFrame({"id": [1], "at": pd.PeriodIndex.from_ordinals([600], freq=length)})
+        write_deltalake(tmp_path / length, pa.Table.from_pandas(periods))
+    with pytest.raises(Refusal, match=r"period\[M\].*period\[D\]"):
+        find({"path": str(tmp_path / "M")}, {"path": str(tmp_path / "D")}, key=["id"])
+
+
+@pytest.mark.parametrize("path", ["lake", "lake/ord*", "lake/orders/*/*.parquet", "lake/orders/day=1", "lake.zip"])
+def test_its_files_are_not_taken_for_its_rows(tmp_path, path):
+    rows = pa.table({"id": [1, 2], "day": ["1", "1"]})
+    pq.write_table(rows, tmp_path / "before.parquet")
+    write_deltalake(tmp_path / "lake/orders", rows, partition_by=["day"])
+    DeltaTable(tmp_path / "lake/orders").delete()
+    shutil.make_archive(tmp_path / "lake", "zip", tmp_path / "lake")
+    before, files = {"path": str(tmp_path / "before.parquet")}, {"path": str(tmp_path / path)}
+    with pytest.raises(Refusal, match=r"takes files of the Delta Lake table in .*orders, which"):
+        find(before, files, key=["id"])
+    assert find(before, files | {"format": "parquet"}, key=["id"]).differences == []

@@ -5,7 +5,7 @@ import shutil
 import struct
 import zlib
 from contextlib import closing
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -319,3 +319,43 @@ def test_init_can_describe_a_namespace(lake):
 def test_a_query_reads_the_rows_that_are_left(lake, file):
     lake.create(ROWS).delete("id = 2")
     assert by_key(lake.by_path(query="select id from file"), file(pa.table({"id": [1, 3]}))) == {}
+
+
+def after_a_while():
+    start = datetime.now(UTC)
+    wait_until(lambda: (datetime.now(UTC) - start).total_seconds() > 0.01, interval=0.01)
+    return datetime.now(UTC) - timedelta(milliseconds=5)
+
+
+def test_an_expired_snapshot_is_not_replaced_by_an_older_one(lake, file):
+    table, moments = lake.create(ROWS[:1]), []
+    table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "month_end").commit()
+    for rows in ROWS[1:2], ROWS[2:], ROWS:
+        table.append(rows)
+        moments.append(after_a_while())
+    table.maintenance.expire_snapshots().by_id(table.snapshots()[1].snapshot_id).commit()
+    with pytest.raises(Refusal, match="may have expired") as refusal:
+        by_key(file(ROWS[:1]), lake.by_catalog(as_of=moments[0]))
+    assert refusal.value.family is Family.SNAPSHOT_PIN
+    assert by_key(file(ROWS), lake.by_catalog(as_of=moments[1])) == {}
+
+
+def test_as_of_a_time_before_a_rollback(lake, file):
+    table = lake.create(ROWS[:1])
+    table.append(ROWS[1:])
+    before = after_a_while()
+    table.manage_snapshots().rollback_to_snapshot(table.snapshots()[0].snapshot_id).commit()
+    assert by_key(file(ROWS), lake.by_catalog(as_of=before)) == {}
+    assert by_key(file(ROWS[:1]), lake.by_catalog(as_of=after_a_while())) == {}
+
+
+def test_a_file_that_was_taken_over_may_hold_lists_of_a_fixed_size(lake, file):
+    rows = pa.table({"id": [1, 2], "vector": pa.array([[1, 2], [3, 4]], pa.list_(pa.float32(), 2))})
+    lake.catalog.create_table("shop.t", rows.schema).add_files([file(rows)["path"]])
+    assert by_key(lake.by_path(), file(rows)) == {}
+
+
+def test_its_files_are_not_taken_for_its_rows(lake, file):
+    lake.create(ROWS).delete("id > 0")
+    with pytest.raises(Refusal, match="takes files of the Iceberg table"):
+        by_key(file(ROWS), {"path": f"{lake.by_path()['path']}/data"})

@@ -103,3 +103,19 @@ def test_bad_paths_name_their_cause(written, tmp_path):
     (tmp_path / "lake/more.pdf").write_bytes(b"%PDF")
     with pytest.raises(Refusal, match=r"more\.pdf is not named as Parquet, CSV"):
         find({"path": str(tmp_path / "lake")}, side)
+
+
+@pytest.mark.parametrize("where", ["f > 6", "f <> 5", "f + 0 <> 5"])
+def test_a_filter_finds_nan_though_the_statistics_leave_it_out(written, where):
+    source, target = (written(f"{note}.parquet", id=[1, 2], f=[float("nan"), 5.0], note=[note] * 2) for note in "ab")
+    found = find(source | {"where": where}, target | {"where": where}, key=["id"])
+    assert found.by_key == {("1",): ("changed", ["note"])}
+
+
+def test_the_files_of_a_hudi_table_are_refused_but_not_those_beside_any_metadata(written, tmp_path):
+    expected, _ = written("expected.parquet", id=[1]), written("orders/data/a.parquet", id=[1])
+    written("orders/metadata/columns.parquet", column=["id"])
+    assert find(expected, {"path": str(tmp_path / "orders/data")}, key=["id"]).differences == []
+    (tmp_path / "orders/.hoodie").mkdir()
+    with pytest.raises(Refusal, match="takes files of the Hudi table"):
+        find(expected, {"path": str(tmp_path / "orders/data")}, key=["id"])

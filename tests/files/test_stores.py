@@ -125,6 +125,15 @@ def test_what_is_forbidden_is_never_passed_over(store, differences, forbidden):
         assert category_of(differences, side_on(store, "parquet files", url)) is Category.AUTHENTICATION
 
 
+def test_a_login_that_sees_only_its_folder_reads_it_but_not_a_tables_bare_files(store, differences):
+    with gateway(
+        store, lambda request: "_delta_log" in request.asked and "files" not in request.asked and FORBIDDEN
+    ) as url:
+        assert differences(side_on(store, "parquet files", url)) == []
+    with pytest.raises(Refusal, match="takes files of the Delta Lake table"):
+        differences(side_on(store, "delta/*.parquet"))
+
+
 def test_a_key_may_hold_wildcards_and_the_marks_of_a_url(store, differences):
     for key, rows in (("odd/a[1]?#%20.parquet", ROWS), ("odd/a1x#%20.parquet", ROWS.slice(1))):
         pq.write_table(rows, written := pa.BufferOutputStream())

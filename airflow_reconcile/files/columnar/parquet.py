@@ -175,8 +175,8 @@ def _counts(stream: IO[bytes], columns: Sequence[str], unit: str) -> Iterator[An
 
 
 def _read(addresses: Sequence[str], hive: bool = False, int96: str = "timestamp") -> str:
-    """A folder's name is text, so that leading zeros survive."""
+    """A folder's name is text, so that leading zeros survive. A file's statistics leave out NaN."""
     return (
         f"read_parquet([{', '.join(addresses)}], union_by_name = true, int96_as = '{int96}', "
-        f"hive_partitioning = {hive}, hive_types_autocast = false)"
+        f"hive_partitioning = {hive}, hive_types_autocast = false, can_have_nan = true)"
     )

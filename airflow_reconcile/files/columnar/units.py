@@ -97,8 +97,7 @@ def _converted_part(session: Session, part: Part, fields: dict[Column, pa.Field]
         if stored in changed and traits and not kind.num_fields:
             name = "TIME" if pa.types.is_time(kind) else "TIMESTAMP" + " WITH TIME ZONE" * bool(kind.tz)
             return replace(column_of(stored.name, name), traits=traits)
-        meaning = ", ".join(filter(None, map(_meaning, within(fields[stored]))))
-        return replace(held[stored.name] if stored in changed else stored, meaning=meaning or None)
+        return replace(held[stored.name] if stored in changed else stored, meaning=meaning_of(fields[stored]))
 
     return replace(
         part,
@@ -119,6 +118,10 @@ def within(field: pa.Field) -> Iterator[pa.Field]:
     kind = plain(field.type)
     for place in range(kind.num_fields):
         yield from within(kind.field(place))
+
+
+def meaning_of(field: pa.Field) -> str | None:
+    return ", ".join(filter(None, map(_meaning, within(field)))) or None
 
 
 def _meaning(field: pa.Field) -> str | None:

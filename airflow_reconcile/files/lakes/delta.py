@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
-from deltalake import DeltaTable
+from deltalake import DeltaTable, Schema
 from deltalake.exceptions import DeltaError, DeltaProtocolError, TableNotFoundError
 
 from airflow_reconcile.files.lakes.pushdown import Filter, Junction
@@ -13,6 +13,10 @@ from airflow_reconcile.files.lakes.rows import Lake, Scan
 from airflow_reconcile.model.diagnosis import Diagnosis
 from airflow_reconcile.model.errors import Family, MissingObject, Refusal
 from airflow_reconcile.values.types import Kind
+
+_LACKING = "Unsupported table features|Feature .* is not supported"
+# `deltalake` stores these in another type, and keeps the name, for which pyarrow then refuses the column.
+_STALE_EXTENSION = r'"ARROW:extension:name":"arrow\.(uuid|\w+_tensor)"'
 
 
 class Delta(Lake):
@@ -24,14 +28,19 @@ class Delta(Lake):
             delta = DeltaTable(address, storage_options=options)
             if self.table.as_of is not None:
                 self._pin(delta, self.table.as_of)
-            schema = pa.schema(delta.scan().schema)
+            stored = delta.scan().schema
         except TableNotFoundError:
             raise MissingObject(f"There is no Delta table at {self.table.path}.", is_file=True) from None
-        except DeltaProtocolError as error:
+        except DeltaError as error:
+            if not (isinstance(error, DeltaProtocolError) or re.search(_LACKING, str(error))):
+                raise
             raise Refusal(Family.ENGINE_REQUIREMENT, f"Cannot read {self.table.path}: {error}") from None
+        declared, is_cast = re.subn(_STALE_EXTENSION, '"extension":""', delta.schema().to_json())
+        schema = pa.schema(Schema.from_json(declared).to_arrow() if is_cast else stored)
 
         def scan(names: list[str], coarse: Filter) -> Iterator[pa.RecordBatch]:
-            yield from pa.RecordBatchReader.from_stream(delta.scan(names, coarse and _predicate(coarse)))
+            wanted = pa.schema(map(schema.field, names)) if is_cast else None
+            yield from pa.RecordBatchReader.from_stream(delta.scan(names, coarse and _predicate(coarse)), wanted)
 
         return schema, scan
 
@@ -50,10 +59,18 @@ class Delta(Lake):
             raise refusal
         if isinstance(as_of, datetime):
             # The library goes by file times, which a copy changes, and gives the first version for any earlier time.
-            made = [each["version"] for each in delta.history() if each["timestamp"] <= as_of.timestamp() * 1000]
-            if not made:
+            times, until = (
+                {each["version"]: each.get("timestamp") for each in delta.history()},
+                as_of.timestamp() * 1000,
+            )
+            as_of = max((version for version, at in times.items() if at is None or at <= until), default=-1)
+            if as_of not in times:
                 raise refusal
-            as_of = max(made)
+            if times[as_of] is None:
+                message = (
+                    f"Version {as_of} of {self.table.path} does not say when it was made. Give a version as `as_of`."
+                )
+                raise Refusal(Family.SNAPSHOT_PIN, message)
         try:
             delta.load_as_version(as_of)
         except DeltaError:

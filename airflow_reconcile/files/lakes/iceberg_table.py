@@ -18,7 +18,7 @@ from pyiceberg.io.pyarrow import pyarrow_to_schema, schema_to_pyarrow
 from pyiceberg.manifest import DataFile, FileFormat, ManifestContent
 from pyiceberg.table import ManifestGroupPlanner
 from pyiceberg.table.metadata import TableMetadata
-from pyiceberg.table.snapshots import Snapshot
+from pyiceberg.table.snapshots import Snapshot, ancestors_of
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import IcebergType, ListType, MapType, NestedField, StructType
 
@@ -54,18 +54,31 @@ class IcebergTable:
         self.schema: pa.Schema = _arrow(metadata.schema())
 
     def _pinned(self, metadata: TableMetadata, as_of: int | datetime) -> Snapshot:
-        wanted: int | None = as_of if isinstance(as_of, int) else None
-        if isinstance(as_of, datetime):
-            until = as_of.replace(tzinfo=as_of.tzinfo or UTC).timestamp() * 1000
-            wanted = next(
-                (each.snapshot_id for each in metadata.snapshot_log[::-1] if each.timestamp_ms <= until), None
-            )
+        wanted = as_of if isinstance(as_of, int) else self._current_at(metadata, as_of)
         if wanted is not None and (snapshot := metadata.snapshot_by_id(wanted)):
             return snapshot
         latest = metadata.current_snapshot_id
         raise Refusal(
             Family.SNAPSHOT_PIN, f"{self._label} has no snapshot for `as_of: {as_of}`; its latest is {latest}."
         )
+
+    def _current_at(self, metadata: TableMetadata, moment: datetime) -> int | None:
+        until, log = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000, metadata.snapshot_log
+        if (place := max((at for at, each in enumerate(log) if each.timestamp_ms <= until), default=None)) is None:
+            return None
+        found = log[place].snapshot_id
+        # pyiceberg takes an expired snapshot out of the log, and leaves those before it that have a tag.
+        numbers = [each.sequence_number or 0 for each in metadata.snapshots]
+        has_all = sorted(numbers) == list(range(1, metadata.next_sequence_number()))
+        if place + 1 < len(log) and not has_all:
+            lineage = ancestors_of(metadata.snapshot_by_id(log[place + 1].snapshot_id), metadata)
+            if all(each.parent_snapshot_id != found for each in lineage):
+                raise Refusal(
+                    Family.SNAPSHOT_PIN,
+                    f"The snapshot of {self._label} for `as_of: {moment}` may have expired. "
+                    f"The last one that is left from before then is {found}; give that, if you mean it.",
+                )
+        return found
 
     def scan(self, names: list[str], coarse: Filter) -> Iterator[pa.RecordBatch]:
         try:
@@ -116,8 +129,9 @@ def _conformed(array: pa.Array, stored: Any, wanted: IcebergType, constants: Map
         ]
         return pa.StructArray.from_arrays(members, fields=list(kind), mask=array.is_null())
     if isinstance(wanted, ListType):
+        array = array.cast(pa.large_list(array.type.value_field))  # one of a fixed size has no offsets
         values = _conformed(array.values, stored.element_type, wanted.element_type, {})
-        return pa.LargeListArray.from_arrays(array.offsets.cast(pa.int64()), values, kind, mask=array.is_null())
+        return pa.LargeListArray.from_arrays(array.offsets, values, kind, mask=array.is_null())
     if isinstance(wanted, MapType):
         keys = _conformed(array.keys, stored.key_type, wanted.key_type, {})
         values = _conformed(array.items, stored.value_type, wanted.value_type, {})

@@ -111,9 +111,9 @@ class _Coarse(NamedTuple):
 
 
 def _is_usual(column: Column, value: Any) -> bool:
-    """Writers have disagreed on the days before 1970, and Python holds none after 9999."""
+    """Writers have disagreed on the days before 1970, and `deltalake` reads a constant as 64 bits of nanoseconds."""
     if column.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT):
-        return isinstance(value, date) and 1970 < value.year < 9999
+        return isinstance(value, date) and 1970 < value.year < 2262
     return not isinstance(value, str) or value.isprintable()
 
 

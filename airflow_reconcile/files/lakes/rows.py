@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from airflow_reconcile.engines.duckdb.sql import column_of
+from airflow_reconcile.files.columnar.units import meaning_of
 from airflow_reconcile.files.lakes.pushdown import Filter, needs
 from airflow_reconcile.files.reader import Reader
 from airflow_reconcile.workspace.database import Workspace
@@ -20,7 +22,10 @@ class Rows:
     def __init__(self, workspace: Workspace, schema: pa.Schema, scan: Scan) -> None:
         self._workspace, self._schema, self._scan = workspace, schema, scan
         described = workspace.rows("describe from arrow", pa.Table.from_batches([], schema))
-        self.columns = tuple(column_of(name, kind) for name, kind, *_ in described)
+        self.columns = tuple(
+            replace(column_of(name, kind), meaning=meaning_of(field))
+            for (name, kind, *_), field in zip(described, schema, strict=True)
+        )
         self._names = dict(zip((column.name for column in self.columns), schema.names, strict=True))
 
     @contextmanager
