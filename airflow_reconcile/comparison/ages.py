@@ -1,4 +1,4 @@
-"""For how long the source has held given rows as they are now."""
+"""For how long the sides have held given rows as they are now."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,28 @@ from airflow_reconcile.comparison.reading.side import Side
 
 
 def seconds_unchanged(scanner: Scanner, keys: Sequence[str], and_all_others: bool) -> float:
-    """At the least, by its database's own records. Zero if those cannot say."""
-    side = scanner.source
-    old = scanner.session("source").old_rows(scanner.relations["source"].sql) if _has_a_row_a_key(side) else None
-    if old is None or old.seconds <= 0:
+    """At the least, by the databases' own records. Zero if the source's cannot say.
+
+    A target that can say is asked too, since a replay of old changes puts an old row back for a moment.
+    """
+    seconds = _seconds(scanner, scanner.source, keys, and_all_others)
+    if not seconds:
+        return 0
+    in_target = _seconds(scanner, scanner.target, keys, and_all_others)
+    return seconds if in_target is None else min(seconds, in_target)
+
+
+def _seconds(scanner: Scanner, side: Side, keys: Sequence[str], and_all_others: bool) -> float | None:
+    old = scanner.session(side.role).old_rows(scanner.relations[side.role].sql) if _has_a_row_a_key(side) else None
+    if old is None:
+        return None
+    if old.seconds <= 0:
         return 0
     wanted = by_keys.stage_keys(scanner, keys)
     scanner = by_keys.planned_for(scanner, wanted)
     lookups, scan = lookup.predicates_for(scanner, side, wanted), scanner.in_database(side)
-    if lookups is None or not (lookups.exact or scanner.plan.of("source").encodes):  # it may find a neighbour's row
-        return 0
+    if lookups is None or not (lookups.exact or scanner.plan.of(side.role).encodes):  # it may find a neighbour's row
+        return None
     # The old ones are counted, since a row that has just been deleted is not there to be young.
     if sum(scanner.count(scan.where(each, old.condition)) for each in lookups.predicates) != wanted.count:
         return 0

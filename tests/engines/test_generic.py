@@ -84,6 +84,18 @@ def test_what_the_driver_would_round_is_read_as_text(driver, new_database):
     assert found.by_key == {("1",): ("changed", ["j", "i"])}
 
 
+@pytest.mark.parametrize("driver", ["mysqlclient", "pymysql"])
+@pytest.mark.parametrize("side", [OTHER, {"conn_id": "other", "query": "select * from t"}], ids=["table", "query"])
+def test_mysqls_drivers_lose_no_digit_of_a_float_and_no_zero_date(driver, side, new_database):
+    source, target = new_database("mysql"), new_database("mysql")
+    table = "create table t (id int primary key, f float, d date, m datetime)"
+    same = "insert into t values (1, 1234567, 0, 0), (2, 0.1, '2024-02-29', '2024-02-29 01:02:03')"
+    source.run("set sql_mode = ''", table, same, "insert into t values (3, 1234567, 0, 0)")
+    target.run("set sql_mode = ''", table, same, "insert into t values (3, 1234570, null, null)")
+    found = find(side, target, resolver=through(partial(DRIVERS[driver][1], source)))
+    assert found.by_key == {("3",): ("changed", ["f", "d", "m"])}
+
+
 def test_arrow_keeps_nanoseconds_and_nested_values(new_database):
     source, target = new_database("duckdb"), new_database("duckdb")
     table = "create table t (id int primary key, m timestamp_ns, l decimal(30, 20)[], j json, z timestamptz)"

@@ -20,6 +20,16 @@ PREPARED = {
     "text key": ["alter table source alter id type text", "alter table target alter id type text"],
     "view": ["create view seen as select * from source"],
     "swapped in": ["create table built as select * from source", "alter table built add primary key (id)"],
+    "a schema swapped in": [
+        *(f"create schema {name}; grant usage on schema {name} to {READER}" for name in ("live", "built")),
+        *(f"create table {name}.source (like source including all)" for name in ("live", "built")),
+        f"insert into built.source table source; grant select on built.source to {READER}",
+    ],
+    "a renamed label": [
+        "create type state as enum ('new')",
+        "alter table source add state state default 'new'",
+        "alter table target add state text default 'new'",
+    ],
     "some columns": [
         f"revoke select on source from {READER}",
         f"grant select (id, amount, note, at) on source to {READER}",
@@ -36,6 +46,12 @@ MAY_BE_LAG = {
         ["update target set amount = 10 where id = 1", "drop table source", "alter table built rename to source"],
         {},
     ),
+    "a schema swapped in": (
+        ["alter schema live rename to old", "alter schema built rename to live"],
+        {"source": {"table": "live.source"}},
+    ),
+    "a renamed label": (["alter type state rename value 'new' to 'open'"], {}),
+    "a replay into the target": (["update target set amount = 0 where id = 2"], {}),
     "view": ([], {"source": {"table": "seen"}, "key": ["id"]}),
     "an expression": ([], {"columns": {"amount": {"source_sql": "amount + 0"}}}),
     "no watermark": ([], {"watermark": None}),

@@ -426,6 +426,16 @@ def test_a_numeric_watermark_works_and_its_guard_finds_older_keys(bench):
     assert (run.window_start, run.window_end, bench.keys()) == ("5", None, [2])
 
 
+def test_a_window_holds_its_bounds_in_single_precision_too(bench):
+    bench.both("alter table {} add w real")
+    bench.both("update {} set w = case id when 1 then 0.7 when 2 then 1.1 else 9 end")
+    mapping = bench.mapping(watermark="w")
+    bench.run(mapping)
+    bench.sql("update target set amount = -1")
+    bench.run(mapping, parameters=Parameters(window="explicit", start="0.7", end="1.1"))
+    assert bench.keys() == [1, 2]
+
+
 def test_data_intervals_are_half_open_scopes_of_their_own(bench):
     mapping = bench.mapping(window="data_interval")
     at_row_2 = START - timedelta(days=3, hours=1)

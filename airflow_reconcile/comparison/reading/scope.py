@@ -1,12 +1,14 @@
 """Predicates that say which of a side's rows count: its window, soft deletes, and current versions."""
 
+import math
+from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from airflow_reconcile.engines.dialect import Dialect
 from airflow_reconcile.model.errors import Family, Refusal
 from airflow_reconcile.model.results import Window
 from airflow_reconcile.values import epochs
-from airflow_reconcile.values.canonical import TRUE_WORDS, parse_number, plain_number, read_date, read_moment
+from airflow_reconcile.values.canonical import TRUE_WORDS, parse_number, plain_number, read_date, read_moment, single
 from airflow_reconcile.values.cell import Cell
 from airflow_reconcile.values.types import MOMENTS, NUMBERS, TEXTUAL, CommonType, Kind
 
@@ -32,6 +34,8 @@ def watermark_is(dialect: Dialect, cell: Cell, operator: str, bound: str) -> str
     if cell.common_type is CommonType.NUMBER:
         if (number := parse_number(bound)) is None or not number.is_finite():
             raise Refusal(Family.WATERMARK, f"The watermark '{column.name}' is a number, but a window bound is not.")
+        if column.kind is Kind.FLOAT32 and math.isfinite(held := single(float(number))):  # which holds 0.7 as 0.69999…
+            number = Decimal(repr(held))
         return f"{sql} {operator} {dialect.number_literal(plain_number(number))}"
     if (moment := read_moment(bound)) is None:
         raise Refusal(Family.WATERMARK, f"The watermark '{column.name}' is a time, but a window bound is not.")

@@ -14,12 +14,22 @@ _ARRAYS_AS_TEXT |= {1182: "date[]", 1183: "time[]", 1115: "timestamp[]", 1185: "
 POSTGRES_ARRAYS = _ARRAYS_AS_TEXT | {1021: "float4[]", 1022: "float8[]"}  # whose elements' type decides their rule
 # An array whose subscripts do not start at 1, and a time that Python cannot hold.
 _STAYS_TEXT = re.compile(r"\[|-?infinity|\d{5}|24:|[^{].* BC\Z")
+# By their codes, the types of which MySQL's drivers lose something: a FLOAT's seventh digit, and a zero date.
+MYSQL_LOSSY = {4: "float", 7: "datetime", 10: "date", 12: "datetime"}
 _ARROW_READERS = ("to_arrow_reader", "fetch_record_batch", "arrow_reader")
 _ARROW_ROWS = 20_000
 
 
+def _packages(connection: Any) -> set[str]:
+    return {each.__module__.split(".")[0] for each in type(connection).__mro__}
+
+
+def speaks_mysql(connection: Any) -> bool:
+    return not _packages(connection).isdisjoint({"MySQLdb", "pymysql", "mysql"})
+
+
 def open_cursor(connection: Any, streaming: bool) -> Any:
-    packages = {each.__module__.split(".")[0] for each in type(connection).__mro__}
+    packages = _packages(connection)
     if "psycopg" in packages:
         cursor = connection.cursor("rows" if streaming else "", withhold=connection.autocommit)
         for name in _AS_TEXT:

@@ -15,12 +15,12 @@ import sqlalchemy
 from airflow_reconcile.engines import arrow_values
 from airflow_reconcile.engines.dialect import Dialect
 from airflow_reconcile.engines.driver_values import canonical_text, documents_text, dynamic_value
-from airflow_reconcile.engines.generic.drivers import arrow_result, open_cursor, reads_arrow
+from airflow_reconcile.engines.generic.drivers import MYSQL_LOSSY, arrow_result, open_cursor, reads_arrow, speaks_mysql
 from airflow_reconcile.engines.generic.errors import DENIED, diagnose
 from airflow_reconcile.engines.generic.sql import GenericSql
 from airflow_reconcile.engines.generic.types import UNKNOWN, column_of, misfit, type_name
 from airflow_reconcile.engines.limits import within_time_limit
-from airflow_reconcile.engines.session import Field, Loaded, Session
+from airflow_reconcile.engines.session import Field, Loaded, Reading, Session
 from airflow_reconcile.engines.statements import numbered
 from airflow_reconcile.engines.storage_classes import DYNAMIC_TYPE, dynamic_array
 from airflow_reconcile.lazy import pa, sqlglot
@@ -28,7 +28,7 @@ from airflow_reconcile.model.diagnosis import Diagnosis
 from airflow_reconcile.model.errors import Family, Fault, Refusal
 from airflow_reconcile.model.schema import Schema
 from airflow_reconcile.model.table import Table
-from airflow_reconcile.values.types import ALIASED, Column, Kind, Shape, fetched_as_text
+from airflow_reconcile.values.types import ALIASED, MOMENTS, Column, Kind, Shape, fetched_as_text
 
 # Airflow's connection types and SQLAlchemy's schemes, where sqlglot has another name for them.
 _GRAMMARS = {"cockroachdb": "postgres", "mssql": "tsql", "awsathena": "athena", "hiveserver2": "hive"}
@@ -37,7 +37,7 @@ _CURRENT_SCHEMA = ("current_schema()", "schema_name()", "database()", "current_s
 
 class Generic(Session):
     engine = "generic"
-    _reads_arrow = False  # known once any columns have been described
+    _reads_arrow = _speaks_mysql = False  # known once any columns have been described
 
     @cached_property
     def dialect(self) -> Dialect:  # type: ignore[override]
@@ -108,6 +108,7 @@ class Generic(Session):
         empty = self.dialect.select(["*"], relation, ["1 = 0"])
         with self.connection() as connection, self.cursor(connection, empty, False) as cursor:
             description, self._reads_arrow = list(cursor.description), reads_arrow(cursor)
+            self._speaks_mysql = speaks_mysql(connection)
             arrow_types = arrow_result(cursor)[0].types if self._reads_arrow else None
         columns = []
         for place, described in enumerate(description):
@@ -115,7 +116,9 @@ class Generic(Session):
             native_type = type_name(described)
             if native_type is None:
                 native_type, scale = catalogued.get(name, (code.__name__ if isinstance(code, type) else None, scale))
-            column = column_of(name, native_type, scale)
+            lossy = MYSQL_LOSSY.get(code) if self._speaks_mysql else None
+            column = column_of(name, native_type or lossy, scale)
+            column = replace(column, kind=Kind.FLOAT32) if lossy == "float" else column
             columns.append(self._by_arrow(column, arrow_types[place]) if arrow_types else column)
         return tuple(columns)
 
@@ -178,9 +181,15 @@ class Generic(Session):
         cure = "Cast the column to text with `source_sql` or `target_sql`."
         return [(column.name, reader, cure) for column in columns if (column.scale or 0) > 6]
 
+    def reading(self, column: Column, sql: str) -> Reading:
+        if self._speaks_mysql and column.kind in (Kind.FLOAT32, *MOMENTS):
+            return f"{sql} + 0e0" if column.kind is Kind.FLOAT32 else f"cast({sql} as char)", None
+        return sql, None
+
     def load(self, fields: Sequence[Field], relation: str, where: Sequence[str] = ()) -> Loaded:
         columns = [column for column, _ in fields]
-        batches = self._batches(self.dialect.select(numbered([sql for _, sql in fields]), relation, where), columns)
+        select = self.dialect.select(numbered([self.reading(*field)[0] for field in fields]), relation, where)
+        batches = self._batches(select, columns)
         table = self.receive(batches, [DYNAMIC_TYPE if each.kind is Kind.DYNAMIC else "varchar" for each in columns])
         return table, tuple(each if each.kind is Kind.DYNAMIC else fetched_as_text(each) for each in columns)
 

@@ -7,17 +7,18 @@ was open then. So neither a late commit nor a writer that leaves the watermark a
 from airflow_reconcile.engines.session import OldRows, Session
 
 # A checkpoint's time is rounded down. A standby has its primary's, and nothing was copied from a server that was down.
-# Only a plain table's rows have a real `xmin`. The catalogue's shows a table that was altered, or swapped in, lately.
+# Only a plain table's rows have a real `xmin`. The catalogue's shows what was altered, or swapped in, lately.
 _LAST_CHECKPOINT = """
 select oldest_active_xid::text,
        extract(epoch from now() - greatest(checkpoint_time + interval '1s', pg_postmaster_start_time()))::float8
 from pg_control_checkpoint()
-where oldest_active_xid::text <> '0' and not pg_is_in_recovery() and (
+where oldest_active_xid::text <> '0' and not pg_is_in_recovery()
+    and not exists (select from pg_enum e where age(e.xmin) <= age(oldest_active_xid)) and (
     with recursive family(oid) as (
         select {table}::regclass::oid union select inhrelid from pg_inherits join family on inhparent = family.oid)
-    select bool_and(relkind in ('r', 'p') and age(c.xmin) > age(oldest_active_xid) and not exists (
+    select bool_and(relkind in ('r', 'p') and least(age(c.xmin), age(n.xmin)) > age(oldest_active_xid) and not exists (
         select from pg_attribute a where attrelid = c.oid and age(a.xmin) <= age(oldest_active_xid)))
-    from family join pg_class c using (oid))"""
+    from family join pg_class c using (oid) join pg_namespace n on n.oid = c.relnamespace)"""
 
 
 def old_rows(session: Session, table: str) -> OldRows | None:
