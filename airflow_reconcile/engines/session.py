@@ -299,6 +299,14 @@ class Session(ABC):
                 Family.ENGINE_REQUIREMENT, f"{message} Compare its digest, with `source_sql` and `target_sql`."
             )
 
+    def _connected(self) -> Any:
+        try:
+            return self.connect()
+        except TypeError as error:
+            if name := next((each for each in self.endpoint.options if f"argument '{each}'" in str(error)), None):
+                raise Refusal(Family.OTHER, f"The driver of {self.endpoint.label} has no option '{name}'.") from None
+            raise
+
     @contextmanager
     def connection(self) -> Iterator[Any]:
         started = time.monotonic()
@@ -306,7 +314,7 @@ class Session(ABC):
             self.raise_if_cancelled()
             with self._lock:
                 connection = self._idle.pop() if self._idle else None
-            connection = connection or self.connect()
+            connection = connection or self._connected()
             with self._lock:
                 self._busy.append(connection)
             healthy = False

@@ -89,9 +89,12 @@ class Storage(ABC):
 
     def folders_beside(self, name: str) -> list[str]:
         """The folders of that name in any that has one of the files below it."""
-        parents = {PurePosixPath(file).parent for file in self.files}
+        parents = {self._really(file).parent for file in self.files}
         above = {each for parent in parents for each in (parent, *parent.parents) if each.name}
         return [str(folder / name) for folder in sorted(above) if self._holds(folder, name)]
+
+    def _really(self, name: str) -> PurePosixPath:
+        return PurePosixPath(name)
 
     def _holds(self, folder: PurePosixPath, name: str) -> bool:
         if folder in self._walked:
@@ -152,6 +155,9 @@ class LocalDisk(Storage):
 
     def entries(self, folder: str) -> list[tuple[str, bool]]:
         return [(entry.name, entry.is_dir()) for entry in Path(folder).iterdir()]
+
+    def _really(self, name: str) -> PurePosixPath:
+        return PurePosixPath(Path(name).resolve())
 
     def open(self, name: str) -> IO[bytes]:
         return Path(name).open("rb")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import sys
 from contextlib import ExitStack
+from datetime import date, time, timedelta
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
+from airflow_reconcile.files.columnar.units import plain, within
 from airflow_reconcile.lazy import pa
 from airflow_reconcile.model.table import Table
 
@@ -52,6 +54,8 @@ def _without_loss(frame: Any) -> Any:
         for name, type_ in zip(frame.columns, frame.types, strict=True):
             if "TIME WITH TIME ZONE" in str(type_):
                 raise _LossError(name, "times of day with an offset")
+            if "UHUGEINT" in str(type_):
+                raise _LossError(name, "unsigned integers of 128 bits")
     return frame
 
 
@@ -64,10 +68,21 @@ def _of_pandas(frame: Any) -> pa.Table:
     frame = frame.reset_index(level=levels) if levels else frame
     table = pa.Table.from_pandas(frame, preserve_index=False)
     for (name, own), given in zip(frame.items(), table.columns, strict=True):
-        is_guessed = own.dtype == object and (pa.types.is_temporal(given.type) or pa.types.is_binary(given.type))
-        if is_guessed and any(new is not None and new != old for old, new in zip(own, given.to_pylist(), strict=True)):
+        holds_objects = getattr(own.dtype, "categories", own).dtype == object
+        kinds = (plain(each.type) for each in within(pa.field("", given.type)))
+        is_guessed = holds_objects and any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in kinds)
+        if is_guessed and any(map(_is_changed, own, given.to_pylist())):
             raise _LossError(name, f"objects that are not all a {given.type}")
     return table
+
+
+def _is_changed(old: Any, new: Any) -> bool:
+    """In a time or in bytes, at any depth."""
+    if isinstance(new, dict):
+        return any(_is_changed(old.get(name), each) for name, each in new.items())
+    if isinstance(new, list):
+        return any(map(_is_changed, old, new))
+    return isinstance(new, date | time | timedelta | bytes) and bool(new != old)
 
 
 def _is_data(frame: Any, level: Any) -> bool:

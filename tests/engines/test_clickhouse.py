@@ -101,10 +101,85 @@ def test_versions_of_a_row_on_several_shards_are_refused(new_database, monkeypat
     rows = ClickHouse.rows
 
     def with_a_cluster(self, sql):
-        if "engine_full" in sql:
+        if "engine_full" in sql and "name = 't'" in sql:
             return [("Distributed", "", f"Distributed('all', '{target.name}', 'part', {sharding})")]
         return rows(self, sql.replace("system.clusters", "(select 'all' as cluster, arrayJoin([1, 2]) as shard_num)"))
 
     monkeypatch.setattr(ClickHouse, "rows", with_a_cluster)
     with pytest.raises(Refusal, match="not sharded by its sorting key") if is_refused else nullcontext():
         assert find(source, target).proof.matches
+
+
+@pytest.fixture
+def profile(monkeypatch):
+    """chdb has no users, so their settings are the client's defaults. `unknown` ones are those of a later version."""
+
+    def give(unknown=(), **settings):
+        def client(self):
+            made = usual(self)
+            made.params.update(settings)
+            for name in unknown:
+                del made.server_settings[name]
+            return made
+
+        monkeypatch.setattr(ClickHouse, "_client", client)
+
+    usual = ClickHouse._client
+    return give
+
+
+@pytest.mark.parametrize("by", ["view", "query"])
+def test_in_the_users_sql_an_alias_hides_its_column(new_database, by):
+    source, target = new_database("duckdb"), new_database("clickhouse")
+    query = "select id, lower(state) as state, n * 100 as n, n + 1 as total from raw where state = 'paid'"
+    target.run(
+        "create table raw (id Int32, state String, n Int32) order by id",
+        "insert into raw values (1, 'paid', 5), (2, 'PAID', 6)",
+        f"create view t as {query}",
+    )
+    source.run("create table t as select 1 as id, 'paid' as state, 500 as n, 501 as total")
+    found = find(source, target if by == "view" else {"url": target.url, "query": query}, key=["id"])
+    assert found.by_key == {("2",): ("missing_in_source", [])}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"defer_partition_pruning_after_final": 0},
+        {"defer_partition_pruning_after_final": 0, "unknown": ["defer_partition_pruning_after_final"]},
+        {"use_skip_indexes_if_final_exact_mode": 0},
+        {"apply_deleted_mask": 0},
+        {"empty_result_for_aggregation_by_empty_set": 1},
+    ],
+    ids=str,
+)
+def test_a_filter_brings_back_no_old_version(new_database, profile, settings):
+    source, target = new_database("duckdb"), new_database("clickhouse")
+    source.run("create table t as select range + 1 as id, 'open' as state, 'open' as step from range(2)")
+    target.run(
+        "create table t (id Int32, state String, step String, version UInt8, index i step type set(9) granularity 1) "
+        "engine = ReplacingMergeTree(version) partition by state order by id",
+        "insert into t values (1, 'open', 'open', 1), (2, 'open', 'open', 1)",
+        "insert into t values (1, 'closed', 'closed', 2)",
+        "delete from t where id = 2",
+    )
+    profile(**settings)
+    found = find(source, target.side(where="state = 'open' and step = 'open'"), key=["id"])
+    assert found.counts.missing_in_target == 2
+
+
+def test_an_alias_column_is_compared(new_database):
+    source, target = new_database("clickhouse"), new_database("duckdb")
+    source.run("create table t (id Int32, twice Int32 alias id * 2) order by id", "insert into t values (1), (2)")
+    target.run("create table t as from (values (1, 2), (2, 5)) v(id, twice)")
+    assert find(source, target, key=["id"]).by_key == {("2",): ("changed", ["twice"])}
+
+
+def test_a_profile_that_forbids_scans_and_an_unknown_option_are_named(new_database, profile):
+    database = new_database("clickhouse")
+    database.run(*(f"create table {name} order by id as select 1 as id" for name in "tu"))
+    with pytest.raises(Refusal, match="no option 'max_threads'"):
+        find({"url": f"{database.url}?max_threads=2", "table": "u"}, database)
+    profile(force_primary_key=1)
+    with pytest.raises(Refusal, match="force_primary_key"):
+        find(database.side("u"), database)

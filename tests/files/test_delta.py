@@ -118,12 +118,15 @@ def test_periods_of_two_lengths_are_not_taken_for_one(tmp_path):
         find({"path": str(tmp_path / "M")}, {"path": str(tmp_path / "D")}, key=["id"])
 
 
-@pytest.mark.parametrize("path", ["lake", "lake/ord*", "lake/orders/*/*.parquet", "lake/orders/day=1", "lake.zip"])
+@pytest.mark.parametrize(
+    "path", ["lake", "lake/ord*", "lake/orders/*/*.parquet", "lake/orders/day=1", "lake.zip", "day=1"]
+)
 def test_its_files_are_not_taken_for_its_rows(tmp_path, path):
     rows = pa.table({"id": [1, 2], "day": ["1", "1"]})
     pq.write_table(rows, tmp_path / "before.parquet")
     write_deltalake(tmp_path / "lake/orders", rows, partition_by=["day"])
     DeltaTable(tmp_path / "lake/orders").delete()
+    (tmp_path / "day=1").symlink_to(tmp_path / "lake/orders/day=1")
     shutil.make_archive(tmp_path / "lake", "zip", tmp_path / "lake")
     before, files = {"path": str(tmp_path / "before.parquet")}, {"path": str(tmp_path / path)}
     with pytest.raises(Refusal, match=r"takes files of the Delta Lake table in .*orders, which"):

@@ -13,7 +13,9 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyiceberg.manifest import DataFileContent, FileFormat
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.transforms import TruncateTransform
+from pyiceberg.typedef import Record
 from pyiceberg.types import LongType, StringType
 from pyroaring import BitMap
 
@@ -359,3 +361,15 @@ def test_its_files_are_not_taken_for_its_rows(lake, file):
     lake.create(ROWS).delete("id > 0")
     with pytest.raises(Refusal, match="takes files of the Iceberg table"):
         by_key(file(ROWS), {"path": f"{lake.by_path()['path']}/data"})
+
+
+def test_a_filter_finds_the_lowest_integer_in_the_partition_that_it_overflowed_to(lake, file, tmp_path):
+    lowest = {"id": pa.array([-(2**31)], pa.int32())}
+    table = lake.catalog.create_table("shop.t", pa.table(lowest).schema)
+    table.update_spec().add_field("id", TruncateTransform(10), "tens").commit()
+    written = delete_file(tmp_path / "rows.parquet", lowest, [1]) | {"file_size_in_bytes": 1}
+    rows = DataFile.from_args(content=DataFileContent.DATA, partition=Record(2**31 - 2), **written)
+    rows.spec_id = table.spec().spec_id
+    with table.transaction() as change, change.update_snapshot().fast_append() as append:
+        append.append_data_file(rows)
+    assert by_key(lake.by_path(where="id < 0"), file(pa.table(lowest))) == {}

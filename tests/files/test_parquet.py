@@ -119,3 +119,19 @@ def test_the_files_of_a_hudi_table_are_refused_but_not_those_beside_any_metadata
     (tmp_path / "orders/.hoodie").mkdir()
     with pytest.raises(Refusal, match="takes files of the Hudi table"):
         find(expected, {"path": str(tmp_path / "orders/data")}, key=["id"])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"year=1/region=EU/a": {"id": [1, 2], "region": ["EU", "US"]}},
+        {"year=1/Region=EU/a": {"id": [1, 2], "region": ["EU", "US"], "year": ["1", "1"]}},
+        {"year=1/region=EU/a": {"id": [1], "region": ["EU"], "year": ["1"]}, "year=1/region=US/a": {"id": [2]}},
+        {"a": {"id": [1], "region": ["EU"], "year": ["1"]}, "year=1/region=US/a": {"id": [2]}},
+    ],
+)
+def test_a_folder_gives_a_column_to_just_the_files_that_lack_it(written, tmp_path, files):
+    for name, columns in files.items():
+        written(f"lake/{name}.parquet", **columns)
+    expected = written("expected.parquet", id=[1, 2], region=["EU", "US"], year=["1", "1"])
+    assert find(expected, {"path": str(tmp_path / "lake")}, key=["id"]).differences == []

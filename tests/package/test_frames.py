@@ -71,10 +71,14 @@ def test_settings_apply_and_a_refusal_fails_an_assertion():
         [time(1, tzinfo=UTC)],
         ["a", b"a"],
         [1, "a"],
+        [[pd.Timestamp(1)]],
+        [{"at": date(2024, 1, 1)}, {"at": datetime(2024, 1, 1, 5)}],
+        [[time(1, tzinfo=UTC)]],
+        pd.Categorical([date(2024, 1, 1), datetime(2024, 1, 1, 5)]),
     ],
 )
 def test_objects_that_arrow_would_change_are_refused(objects):
-    frame = pd.DataFrame({"v": pd.Series(objects, dtype=object)})
+    frame = pd.DataFrame({"v": pd.Series(objects, dtype=getattr(objects, "dtype", object))})
     with pytest.raises(TypeError, match=r"The source, a DataFrame, gives no exact Arrow table.*column '?v"):
         compare(frame, frame)
 
@@ -84,6 +88,22 @@ def test_objects_of_one_type_are_kept_and_an_offset_is_not_dropped():
     assert_equal(frame, duckdb.sql("from (values (date '2024-01-01', 'a'::blob), (null, null)) t (day, raw)"))
     with pytest.raises(TypeError, match="column 'v' holds times of day with an offset"):
         compare(frame, duckdb.sql("select [timetz '01:00:00+01'] as v"))
+
+
+def test_nested_times_that_arrow_holds_are_kept():
+    rows = [{"at": [datetime(2024, 1, 1, 5), None], "n": float("nan")}, {"n": 1.5}, None]
+    days = [pd.date_range("2024-01-01", periods=2, unit="ns").to_numpy()] * 3
+    frame = pd.DataFrame(
+        {"id": range(3), "v": rows, "days": days, "day": pd.Categorical([date(2024, 1, 1), None, None])}
+    )
+    assert_equal(frame, frame, key="id")
+
+
+def test_what_would_wrap_around_does_not():
+    end, start = (duckdb.sql(f"select time '{hour}:00:00' as v") for hour in ("24", "00"))
+    assert not compare(end, start) and compare(end, end)
+    with pytest.raises(TypeError, match="128 bits"):
+        compare(duckdb.sql(f"select {2**128 - 1}::uhugeint as v"), duckdb.sql("select -1 as v"))
 
 
 def test_an_index_of_days_is_compared_although_it_has_no_name():

@@ -11,7 +11,7 @@ _MISSING = (60, 81)
 _CODES: dict[Reason, tuple[int, ...]] = {
     Family.OBJECT: (*_MISSING, 497),
     Family.FILTER_SQL: (10, 16, 36, 42, 43, 44, 46, 47, 59, 62, 125, 164, 179, 184, 215, 386),
-    Family.ENGINE_REQUIREMENT: (115, 158, 167, 168, 307, 396, 452),
+    Family.ENGINE_REQUIREMENT: (115, 158, 167, 168, 277, 307, 396, 452),
     Category.AUTHENTICATION: (192, 193, 194, 195, 516),
     Category.TYPE_CONVERSION: (6, 27, 38, 41, 53, 69, 70, 72, 153, 349, 376, 407),
     Category.QUERY_TIMEOUT: (159, 160),

@@ -5,21 +5,22 @@ from __future__ import annotations
 import math
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import clickhouse_connect
 
 from airflow_reconcile.engines.clickhouse import errors
+from airflow_reconcile.engines.clickhouse.settings import ALIASES, PREFERRED, PRUNES_LATE, required
 from airflow_reconcile.engines.clickhouse.sql import ClickHouseSql
 from airflow_reconcile.engines.cursors import Rows
 from airflow_reconcile.engines.driver_values import moment_text
 from airflow_reconcile.engines.identity import full_name
 from airflow_reconcile.engines.limits import Limit
 from airflow_reconcile.engines.nested import split_type
-from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Reading, arrow_schema
+from airflow_reconcile.engines.session import APPLICATION_NAME, CONNECT_TIMEOUT, Reading, arrow_schema, split_name
 from airflow_reconcile.engines.warehouse import Warehouse
 from airflow_reconcile.lazy import pa
 from airflow_reconcile.model.diagnosis import Diagnosis
@@ -29,37 +30,22 @@ from airflow_reconcile.model.table import Table
 from airflow_reconcile.values.types import Column, Kind
 
 _MERGING = "Replacing|Collapsing|Summing|Aggregating|Coalescing"
+_OPAQUE = "identity(tuple({0}, rand())).1 as {0}"  # the server sees through any function of the column alone
 _COLUMN = r"`[^`]+`|\b[^\W\d]\w*\b(?!\()"  # in an expression
-_LIMITED = ("read", "result", "timeout", "group_by", "set", "distinct", "sort", "join", "transfer")
-# A profile may set any of these otherwise, and would then cut a result short or change its meaning without a word.
-_REQUIRED = {
-    "final": "1",
-    "prefer_column_name_to_alias": "1",
-    "enable_positional_arguments": "1",
-    "session_timezone": "UTC",
-    "output_format_arrow_string_as_string": "1",
-    "output_format_json_quote_denormals": "1",  # or NaN and the infinities are all null
-    "use_query_cache": "0",
-    "do_not_merge_across_partitions_select_final": "0",
-    "skip_unavailable_shards": "0",
-    "limit": "0",
-    "offset": "0",
-    "read_overflow_mode_leaf": "throw",
-    **{f"{what}_overflow_mode": "throw" for what in _LIMITED},
-}
-_PREFERRED = {
-    "max_query_size": 2**25,
-    "max_ast_elements": 2**22,
-    "max_expanded_ast_elements": 2**22,
-    "cancel_http_readonly_queries_on_client_close": 1,
-    "asterisk_include_materialized_columns": 1,
-    "output_format_json_quote_64bit_integers": 0,
-    "timeout_overflow_mode_leaf": "throw",
-    "date_time_output_format": "simple",
-    "output_format_decimal_trailing_zeros": 0,
-    "print_pretty_type_names": 0,
-    "readonly": 2,
-}
+
+
+class _Stored(NamedTuple):
+    """The table that has a name's rows. That of a Distributed one is known only if this node has it too."""
+
+    engine: str = ""
+    sorting_key: str = ""
+    facts: str = "0"  # the condition that finds its columns in the catalogue
+    cluster: str | None = None
+    sharding: str = ""
+
+    @property
+    def merges(self) -> bool:
+        return bool(re.search(_MERGING, self.engine))
 
 
 class ClickHouse(Warehouse):
@@ -68,6 +54,7 @@ class ClickHouse(Warehouse):
     dialect: ClickHouseSql = ClickHouseSql()
     read_as_text = (Kind.TEXT, Kind.JSON, Kind.TIME, Kind.OTHER)
     _settings: dict[str, Any]  # `connect` finds which may be set
+    _known: Mapping[str, Any]  # the server's, as the user has them
 
     def _client(self) -> Any:
         endpoint = self.endpoint
@@ -89,9 +76,9 @@ class ClickHouse(Warehouse):
 
     def connect(self) -> Any:
         client = self._client()
-        known = client.server_settings
+        known = self._known = client.server_settings
         free = {name for name, setting in known.items() if not setting.readonly}
-        for name, value in _REQUIRED.items():
+        for name, value in required(known).items():
             if name not in free and (name not in known or known[name].value != value):
                 client.close()
                 raise Refusal(
@@ -101,7 +88,7 @@ class ClickHouse(Warehouse):
                 )
         own_limit = Limit(float(known["max_execution_time"].value), "the user's own `max_execution_time`")
         self.time_limit = self.time_limit.or_lower(own_limit)
-        wanted = {**_REQUIRED, "max_execution_time": math.ceil(self.time_limit.seconds), **_PREFERRED}
+        wanted = {**required(known), "max_execution_time": math.ceil(self.time_limit.seconds), **PREFERRED}
         self._settings = {name: value for name, value in wanted.items() if name in free}
         return client
 
@@ -159,32 +146,72 @@ class ClickHouse(Warehouse):
             self.dialect.column_of(name, native_type) for name, native_type, *_ in self.rows(f"describe ({select})")
         )
 
-    def describe(self, name: Sequence[str]) -> Schema:
-        columns = self.columns_of(self.qualified(name))
-        database = self.literal(name[-2]) if len(name) > 1 else "currentDatabase()"
-        where = f"database = {database} and name = {self.literal(name[-1])}"
-        facts = self.rows(f"select engine, sorting_key, engine_full from system.tables where {where}")
-        [(engine, order, definition)] = facts or [("", "", "")]
-        if engine == "Distributed":
-            self._refuse_scattered_versions(name, split_type(definition)[1])
-        parts = tuple(part.strip("`") for part in order.split(", "))
-        plain = {column.name for column in columns}.issuperset(parts)
-        # Only where rows replace each other is the sorting key what names a row. Even there it is no constraint.
-        return Schema(columns, primary_key=parts if plain and "Replacing" in engine else ())
+    def relation(self, table: Table) -> str:
+        sql = super().relation(table)
+        return self._as_users_read(sql) if table.query else sql
 
-    def _refuse_scattered_versions(self, name: Sequence[str], arguments: Sequence[str]) -> None:
+    def table_sql(self, name: str) -> str:
+        parts = split_name(name)
+        return self._described.get(tuple(parts)) or self._readable(parts, self._stored(parts))
+
+    @cached_property
+    def _described(self) -> dict[tuple[str, ...], str]:
+        return {}
+
+    def _readable(self, name: Sequence[str], stored: _Stored) -> str:
+        sql = self.qualified(name)
+        if stored.engine == "View":
+            return self._as_users_read(sql)
+        if not stored.merges or PRUNES_LATE in self._known:
+            return sql
+        # A filter on these would rule out the partition that has a row's last version, and not those of its old ones.
+        moving = (
+            f"select name from system.columns where {stored.facts} and is_in_partition_key and not is_in_sorting_key"
+        )
+        hidden = ", ".join(_OPAQUE.format(self.quote(each)) for (each,) in self.rows(moving))
+        return f"(select * replace ({hidden}) from {sql})" if hidden else sql
+
+    def _as_users_read(self, sql: str) -> str:
+        """In their own SQL, an alias hides the column of its name."""
+        with self.connection():
+            return f"(select * from {sql} settings {ALIASES} = {int(self._known[ALIASES].value)})"
+
+    def _stored(self, name: Sequence[str]) -> _Stored:
+        def find(database: str, table: str) -> tuple[_Stored, str]:
+            where = f"database = {database} and name = {table}"
+            rows = self.rows(f"select engine, sorting_key, engine_full from system.tables where {where}")
+            [(engine, order, definition)] = rows or [("", "", "")]
+            return _Stored(engine, order, f"database = {database} and table = {table}"), definition
+
+        stored, definition = find(
+            self.literal(name[-2]) if len(name) > 1 else "currentDatabase()", self.literal(name[-1])
+        )
+        if stored.engine != "Distributed":
+            return stored
+        cluster, database, table, sharding, *_ = (*split_type(definition)[1], "")
+        return find(database, table)[0]._replace(cluster=cluster, sharding=sharding)
+
+    def describe(self, name: Sequence[str]) -> Schema:
+        stored = self._stored(name)
+        sql = self._described[tuple(name)] = self._readable(name, stored)
+        columns = self.columns_of(sql)
+        if stored.cluster and stored.merges:
+            self._refuse_scattered_versions(name, stored)
+        parts = tuple(part.strip("`") for part in stored.sorting_key.split(", "))
+        plain = {column.name for column in columns}.issuperset(parts) and not stored.cluster
+        # Only where rows replace each other is the sorting key what names a row. Even there it is no constraint.
+        return Schema(columns, primary_key=parts if plain and "Replacing" in stored.engine else ())
+
+    def _refuse_scattered_versions(self, name: Sequence[str], stored: _Stored) -> None:
         """FINAL merges on each shard alone, so a row's versions must all be sent to one."""
-        cluster, database, table, sharding, *_ = (*arguments, "")
-        shards = f"(select uniq(shard_num) from system.clusters where cluster = {cluster})"
-        where = f"database = {database} and name = {table} and match(engine, '{_MERGING}')"
-        for (order,) in self.rows(f"select sorting_key from system.tables where {where}"):
-            used = set(re.findall(_COLUMN, sharding))
-            if not (used and used <= set(re.findall(_COLUMN, order))) and self.rows(f"select {shards}")[0][0] > 1:
-                raise Refusal(
-                    Family.ENGINE_REQUIREMENT,
-                    f"{self.qualified(name)} is not sharded by its sorting key, so a row may have a final version on "
-                    "each shard. Compare a `query` that picks one, as with `limit 1 by`.",
-                )
+        shards = f"select uniq(shard_num) from system.clusters where cluster = {stored.cluster}"
+        used = set(re.findall(_COLUMN, stored.sharding))
+        if not (used and used <= set(re.findall(_COLUMN, stored.sorting_key))) and self.rows(shards)[0][0] > 1:
+            raise Refusal(
+                Family.ENGINE_REQUIREMENT,
+                f"{self.qualified(name)} is not sharded by its sorting key, so a row may have a final version on "
+                "each shard. Compare a `query` that picks one, as with `limit 1 by`.",
+            )
 
     def tables(self, schema: str | None = None) -> list[str]:
         database = self.literal(schema) if schema else "currentDatabase()"

@@ -82,10 +82,12 @@ _SAMPLE = "case t.typname when 'money' then 1234567.891::money::text end"
 _PACKING = {"bigint": "string_agg(int8send({}), '')", "varchar": "textsend(string_agg(coalesce({}, ''), ','))"}
 _OTHER_SCANS = "enable_seqscan", "enable_indexscan", "enable_bitmapscan"
 _FEW_BYTES = 2**23  # such a table is cheap to read in any order, and may have no statistics yet
+# NOT NULL binds neither a child by inheritance nor a foreign table.
 _TABLE_FACTS = """
 select c.reltuples::bigint,
        (c.relpages::bigint + coalesce((select relpages from pg_class where oid = c.reltoastrelid), 0)) * 8192,
        array(select attname::text from pg_attribute where attrelid = c.oid and attnotnull
+             and (c.relkind = 'p' or c.relkind <> 'f' and not c.relhassubclass)
              and not exists (select from pg_constraint where conrelid = c.oid and contype = 'n'
                              and attnum = any(conkey) and not convalidated)),
        array(select attname::text from pg_stats where schemaname = n.nspname and tablename = c.relname
@@ -169,6 +171,7 @@ def session_settings(time_limit: Limit) -> dict[str, str | int]:
         "application_name": APPLICATION_NAME,
         "statement_timeout": milliseconds(time_limit.seconds),
         **OUTPUT_SETTINGS,
+        "quote_all_identifiers": "off",  # or the catalogue spells the types otherwise
         "jit": "off",
     }
 

@@ -58,7 +58,7 @@ def beyond_range(rows: pa.Table) -> Iterator[str]:
         for leaf in leaves(values):
             if _is_count(leaf.type) and leaf.null_count < len(leaf):
                 ends = pc.min_max(leaf.view(_count(leaf.type))).as_py().values()
-                least, most = (0, _DAY) if pa.types.is_time(leaf.type) else (-MOST_NANOSECONDS, MOST_NANOSECONDS)
+                least, most = (0, _DAY - 1) if pa.types.is_time(leaf.type) else (-MOST_NANOSECONDS, MOST_NANOSECONDS)
                 if not all(least <= end * NANOSECONDS[leaf.type.unit] <= most for end in ends):
                     yield name
 

@@ -64,8 +64,11 @@ class Parquet(Columnar):
         if any(shape.is_misread or (shape.has_bytes and self._has_unknown_encoding(shape)) for shape in shapes):
             return False
         stored = [self.session.columns(f"from {_read(shape.addresses[:1])}") for shape in shapes]
-        in_folders = set(self.storage.partition_values(self.files[0]))
-        hive = bool(in_folders - {column.name for column in stored[0]})
+        in_folders = {name.lower() for file in self.files for name in self.storage.partition_values(file)}
+        held = [in_folders & {column.name.lower() for column in columns} for columns in stored]
+        hive = any(each != in_folders for each in held)
+        if hive and any(held):  # DuckDB would put a folder's name in place of a file's own values
+            return False
         int96 = "timestamp"
         if any(shape.has_int96 for shape in shapes) and self._holds_nanoseconds(_read(addresses, int96="timestamp_ns")):
             int96 = "timestamp_ns"

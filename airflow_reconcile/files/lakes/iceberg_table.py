@@ -19,7 +19,7 @@ from pyiceberg.manifest import DataFile, FileFormat, ManifestContent
 from pyiceberg.table import ManifestGroupPlanner
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Snapshot, ancestors_of
-from pyiceberg.transforms import IdentityTransform
+from pyiceberg.transforms import IdentityTransform, TruncateTransform
 from pyiceberg.types import IcebergType, ListType, MapType, NestedField, StructType
 
 from airflow_reconcile.files.lakes.iceberg_deletes import ELSEWHERE, Deletes
@@ -88,7 +88,9 @@ class IcebergTable:
             deletes = Deletes(
                 self._metadata, self._io, [each for each in manifests if each.content != _DATA], self._read
             )
-            planner = ManifestGroupPlanner(self._metadata, self._io, _expression(coarse))
+            planner = ManifestGroupPlanner(
+                self._metadata, self._io, reduce(expressions.Or, self._wrapped(), _expression(coarse))
+            )
             fields = [field for field in self._metadata.schema().fields if field.name in names]
             for entry in chain.from_iterable(planner.plan_manifest_entries(m for m in manifests if m.content == _DATA)):
                 is_live = deletes.survivors(entry)
@@ -98,6 +100,15 @@ class IcebergTable:
         except FileNotFoundError as error:
             family = Family.SNAPSHOT_PIN if self._is_pinned else Family.OBJECT
             raise Refusal(family, f"A file of {self._label} is gone, as after expiring snapshots: {error}") from None
+
+    def _wrapped(self) -> Iterator[Any]:
+        """The highest partitions, where writers also put the lowest integers, whose truncation overflows."""
+        schema = self._metadata.schema()
+        integers = {field.field_id: field.name for field in schema.fields if str(field.field_type) in ("int", "long")}
+        for by in (by for spec in self._metadata.partition_specs for by in spec.fields):
+            if isinstance(by.transform, TruncateTransform) and "." not in (name := integers.get(by.source_id, ".")):
+                for end in (2**31, 2**63):
+                    yield _TESTS[">="](name, end - by.transform.width) & _TESTS["<="](name, end + by.transform.width)
 
     def _read(self, file: DataFile, fields: Sequence[NestedField]) -> Iterator[pa.RecordBatch]:
         """These columns of every row."""
