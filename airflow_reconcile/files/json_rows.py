@@ -7,6 +7,7 @@ import codecs
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path, PurePosixPath
 
@@ -36,24 +37,34 @@ class Json(Reader):
     def open(self) -> None:
         sources = {file: self._source(file) for file in self.files}
         held: dict[str, set[str]] = defaultdict(set)  # the types of each member's values
-        for file, source in sources.items():
-            for name, kind in self._members(file, source):
-                held[name] |= {_TYPES.get(kind, kind)} - {"NULL"}
+        members = {file: self._members(file, source) for file, source in sources.items()}
+        for name, kind in chain.from_iterable(members.values()):
+            held[name] |= {_TYPES.get(kind, kind)} - {"NULL"}
         self._refuse_odd_names(list(held))
-        folders = {name: None for file in self.files for name in self.from_folders(file, held)}
+        spellings = {name.lower(): name for name in held}
+        folders = {
+            file: {
+                spellings.setdefault(name.lower(), name): value
+                for name, value in self.from_folders(file, dict(own)).items()
+            }
+            for file, own in members.items()
+        }
+        for name in held.keys() & chain.from_iterable(folders.values()):
+            held[name].add("VARCHAR")
         self.columns = tuple(
             Column(name, "VARCHAR", Kind.TEXT, traits=frozenset({LOCAL} if held.get(name) == {"VARCHAR"} else ()))
-            for name in [*held, *folders]
+            for name in spellings.values()
         )
-        if not self.columns:
-            self.relation = "(select null where false)"
+        if not self.columns:  # an object with no members is a row too
+            count = sum(self.session.rows(f"select count(*) from {source}")[0][0] for source in sources.values())
+            self.relation = f"(select null from range({count}))"
             return
         types = {name: "JSON" if "JSON" in each else min(each) for name, each in held.items() if _has_one_type(each)}
         table = self.new_name()
         listed = ", ".join(f"{self.session.quote(column.name)} varchar" for column in self.columns)
         self.session.rows(f"create table {table} ({listed})")
         for file, source in sources.items():
-            self._load(file, source, table, held)
+            self._load(file, source, table, held, folders[file])
         self.relation, self.columns = typed(self.session, table, self.columns, types)
 
     def adopt(self, names: Sequence[str]) -> None:
@@ -119,17 +130,19 @@ class Json(Reader):
                 )
                 raise Refusal(Family.OBJECT, message)
 
-    def _load(self, file: str, source: str, table: str, held: Mapping[str, set[str]]) -> None:
+    def _load(
+        self, file: str, source: str, table: str, held: Mapping[str, set[str]], folders: Mapping[str, str | None]
+    ) -> None:
         names = {f"c{place}": name for place, name in enumerate(held)}
         strings = {field for field, name in names.items() if held[name] <= {"VARCHAR"}}
         fields = [(each, str | None, None) if each in strings else (each, msgspec.Raw, _NULL) for each in names]
         row = msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
-        decoder, folders = msgspec.json.Decoder(row), self.from_folders(file, held)
-        values = [field if field in strings else _text_of(field, held[name]) for field, name in names.items()]
-        insert = (
-            f"insert into {table} ({', '.join(map(self.session.quote, [*held, *folders]))}) "
-            f"select {', '.join([*values, *map(self.constant, folders.values())])} from arrow"
-        )
+        decoder = msgspec.json.Decoder(row)
+        values = {name: field if field in strings else _text_of(field, held[name]) for field, name in names.items()}
+        for name, value in folders.items():
+            values[name] = f"to_json({self.constant(value)})" if "JSON" in held.get(name, ()) else self.constant(value)
+        listed = ", ".join(map(self.session.quote, values))
+        insert = f"insert into {table} ({listed}) select {', '.join(values.values())} from arrow"
 
         def cut(batch: pa.RecordBatch) -> pa.RecordBatch:
             texts = batch.column(0).cast(pa.large_binary())

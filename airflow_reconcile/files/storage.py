@@ -89,7 +89,8 @@ class Storage(ABC):
 
     def folders_beside(self, name: str) -> list[str]:
         """The folders of that name in any that has one of the files below it."""
-        parents = {self._really(file).parent for file in self.files}
+        written = {str(PurePosixPath(file).parent) for file in self.files}  # a table's files may be links to a cache
+        parents = {*map(self._really, written), *(self._really(file).parent for file in self.files)}
         above = {each for parent in parents for each in (parent, *parent.parents) if each.name}
         return [str(folder / name) for folder in sorted(above) if self._holds(folder, name)]
 
@@ -109,8 +110,12 @@ class Storage(ABC):
     def partition_values(self, file: str) -> dict[str, str | None]:
         """What Hive-style folders, such as `day=2024-03-05`, say of every row. One named file holds all its columns."""
         folders = () if self.is_one_file else PurePosixPath(file).parent.parts
-        pairs = (folder.split("=") for folder in folders if folder.count("=") == 1)
-        return {name: None if value == _NO_VALUE else unquote(value) for name, value in pairs if name}
+        pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+        innermost = {name.lower(): (name, value) for name, value in pairs if name}.values()
+        try:
+            return {name: None if value == _NO_VALUE else unquote(value, errors="strict") for name, value in innermost}
+        except UnicodeError:
+            raise Refusal(Family.DATA_ENCODING, f"A folder of {file} has a %-escape that is not UTF-8.") from None
 
     @cached_property
     def _listing(self) -> list[tuple[str, bool]]:

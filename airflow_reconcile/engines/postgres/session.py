@@ -82,12 +82,15 @@ _SAMPLE = "case t.typname when 'money' then 1234567.891::money::text end"
 _PACKING = {"bigint": "string_agg(int8send({}), '')", "varchar": "textsend(string_agg(coalesce({}, ''), ','))"}
 _OTHER_SCANS = "enable_seqscan", "enable_indexscan", "enable_bitmapscan"
 _FEW_BYTES = 2**23  # such a table is cheap to read in any order, and may have no statistics yet
-# NOT NULL binds neither a child by inheritance nor a foreign table.
+# NOT NULL binds neither a child by inheritance nor a foreign table, which a partition may be.
 _TABLE_FACTS = """
 select c.reltuples::bigint,
        (c.relpages::bigint + coalesce((select relpages from pg_class where oid = c.reltoastrelid), 0)) * 8192,
        array(select attname::text from pg_attribute where attrelid = c.oid and attnotnull
-             and (c.relkind = 'p' or c.relkind <> 'f' and not c.relhassubclass)
+             and (c.relkind = 'p' or not c.relhassubclass)
+             and not exists (with recursive tree(id) as (select c.oid union select inhrelid from pg_inherits
+                                                         join tree on inhparent = id)
+                             select from tree join pg_foreign_table on ftrelid = id)
              and not exists (select from pg_constraint where conrelid = c.oid and contype = 'n'
                              and attnum = any(conkey) and not convalidated)),
        array(select attname::text from pg_stats where schemaname = n.nspname and tablename = c.relname

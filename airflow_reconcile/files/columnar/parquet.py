@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
@@ -66,9 +67,9 @@ class Parquet(Columnar):
         stored = [self.session.columns(f"from {_read(shape.addresses[:1])}") for shape in shapes]
         in_folders = {name.lower() for file in self.files for name in self.storage.partition_values(file)}
         held = [in_folders & {column.name.lower() for column in columns} for columns in stored]
-        hive = any(each != in_folders for each in held)
-        if hive and any(held):  # DuckDB would put a folder's name in place of a file's own values
-            return False
+        adds_columns = any(each != in_folders for each in held)
+        # DuckDB skips folders by a filter, but would put a folder's name in place of a file's own values.
+        hive = adds_columns and not any(held) and all(map(_has_plain_folders, self.files))
         int96 = "timestamp"
         if any(shape.has_int96 for shape in shapes) and self._holds_nanoseconds(_read(addresses, int96="timestamp_ns")):
             int96 = "timestamp_ns"
@@ -79,8 +80,23 @@ class Parquet(Columnar):
         for shape, part in zip(shapes, parts, strict=True):
             if shape.may_fail:
                 self._scan(part.relation, [each.name for each in part.columns if "TIME" in each.type])
+        if adds_columns and not hive:
+            files = dict(zip(addresses, self.files, strict=True))
+            parts = [
+                self._with_folders(part, {address: files[address] for address in shape.addresses}, int96)
+                for shape, part in zip(shapes, parts, strict=True)
+            ]
         self.unite(list(map(self._without_flags, parts)), _read(addresses, hive, int96))
         return True
+
+    def _with_folders(self, part: Part, files: Mapping[str, str], int96: str) -> Part:
+        """`files` has the part's files by their addresses."""
+        by_columns = defaultdict(list)
+        for address, file in files.items():
+            by_columns[self.beside_folders(file, [each.name for each in part.columns])].append(address)
+        selects = (f"select {columns} from {_read(each, int96=int96)}" for columns, each in by_columns.items())
+        relation = f"({' union all by name '.join(selects)})"
+        return Part(relation, self.session.columns(f"from {relation}"), part.declared, is_converted=True)
 
     def _without_flags(self, part: Part) -> Part:
         casts = [
@@ -175,6 +191,12 @@ def _counts(stream: IO[bytes], columns: Sequence[str], unit: str) -> Iterator[An
         for leaf in (leaf for column in batch.columns for leaf in leaves(column)):
             if pa.types.is_timestamp(leaf.type):
                 yield leaf.view(pa.int64()).fill_null(0).to_numpy()
+
+
+def _has_plain_folders(file: str) -> bool:
+    """Whether DuckDB splits them as `Storage.partition_values` does."""
+    names = [each.rpartition("=")[0].lower() for each in file.split("/")[:-1] if "=" in each]
+    return len(set(names)) == len(names) and "=" not in "".join(names) and not set(file) & set("\\?\n")
 
 
 def _read(addresses: Sequence[str], hive: bool = False, int96: str = "timestamp") -> str:

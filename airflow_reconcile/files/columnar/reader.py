@@ -49,17 +49,20 @@ class Columnar(Reader):
             for each in self.session.columns(f"from {self.relation}")
         )
 
+    def beside_folders(self, file: str, names: Sequence[str]) -> str:
+        """A select list: the file's own columns, which have those names, and the ones that its folders add."""
+        folders = self.from_folders(file, names).items()
+        return ", ".join(["*", *(f"{self.constant(value)} as {self.session.quote(name)}" for name, value in folders)])
+
     def _copy(self, file: str, parts: dict[object, Part]) -> None:
         """Adds the file's rows to the part that has its schema."""
         with self.storage.open(file) as stream:
             schema = self.schema(stream).remove_metadata()
             if not schema.names:
                 raise Refusal(Family.SCHEMA_UNAVAILABLE, f"{file} has no columns.")
-            folders = self.from_folders(file, schema.names)
-            constants = [f"{self.constant(value)} as {self.session.quote(name)}" for name, value in folders.items()]
-            select = f"select {', '.join(['*', *constants])} from arrow"
+            select = f"select {self.beside_folders(file, schema.names)} from arrow"
             as_text = arrays.text_columns(self.session.workspace, schema)
-            alike = schema.serialize().to_pybytes(), *folders
+            alike = schema.serialize().to_pybytes(), *self.from_folders(file, schema.names)
             if alike not in parts:
                 table = self.new_name()
                 self._run(

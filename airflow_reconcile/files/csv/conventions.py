@@ -57,8 +57,10 @@ class Signs:
 
 
 class Conventions:
-    def __init__(self, csv: Reader, settings: CsvSettings, delimiter: str, place_of: Callable[[str, str], str]) -> None:
-        """`place_of` finds the line on which a column holds a value."""
+    def __init__(
+        self, csv: Reader, settings: CsvSettings, delimiter: str | None, place_of: Callable[[str, str], str]
+    ) -> None:
+        """`delimiter` is None if the files have several. `place_of` finds the line on which a column holds a value."""
         self._csv, self._settings, self._delimiter, self._place_of = csv, settings, delimiter, place_of
         self._literal = csv.session.literal
         self._first_row = cache(lambda sql: next(iter(csv.session.rows(sql)), None))  # each costs a look at every cell
@@ -82,7 +84,8 @@ class Conventions:
     def _is_canonical(self, name: str, common_type: CommonType) -> bool:
         """One look at the column, where each later query would otherwise test every cell."""
         settings, pattern = self._settings, USUAL_CANONICAL[common_type]
-        if common_type is CommonType.NUMBER and (settings.decimal or {",": "."}.get(self._delimiter)) != ".":
+        has_point = settings.decimal == "." if settings.decimal else self._delimiter == ","
+        if common_type is CommonType.NUMBER and not has_point:
             pattern = r"0|-?[1-9]\d*"  # a point may stand between thousands
         own_format = common_type is not CommonType.NUMBER and settings.date_format
         return not own_format and self._example(name, "true", f"not {self._matches(pattern, 'cell')}") is None
@@ -143,6 +146,9 @@ class Conventions:
         if self._delimiter == "," and not has_comma:
             return "."
         own = signs_in([name])
+        if self._delimiter is None and (own.either or (own.first and own.second)):
+            problem = "is in files with different delimiters, which may not agree on what marks decimals"
+            raise self._refuse(name, own.either or own.second, f"{problem}; set `csv.decimal` if they do")
         if self._delimiter == "," and own.first:
             return "."  # where commas separate cells, a stray one is a wrong value
         is_point = self._decide(own, signs_in)

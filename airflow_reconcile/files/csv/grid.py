@@ -23,7 +23,10 @@ _WHERE_IT_IS = "set `csv.skip_rows`, or `csv.header: false` if there is none"
 class Grid(Reader):
     @abstractmethod
     def _layout(self, file: str) -> Layout | None:
-        """None if the file holds nothing."""
+        """None if the file holds nothing below `skip_rows`."""
+
+    @abstractmethod
+    def _is_blank(self, file: str) -> bool: ...
 
     @abstractmethod
     def _load(self, file: str, layout: Layout) -> None:
@@ -39,6 +42,10 @@ class Grid(Reader):
 
     def open(self) -> None:
         self._layouts = {file: self._valid(file, layout) for file in self.files if (layout := self._layout(file))}
+        for file in self.files if self.settings.skip_rows and self.settings.has_header else ():
+            if file not in self._layouts and not self._is_blank(file):
+                message = f"{file} has no header below the lines that `csv.skip_rows` skips, which may be its rows."
+                raise Refusal(Family.DATA_ENCODING, message)
         if not self._layouts:
             raise Refusal(Family.SCHEMA_UNAVAILABLE, f"{self.table.path} is empty: it has not even a header.")
         first = next(iter(self._layouts))
@@ -46,13 +53,23 @@ class Grid(Reader):
         self.columns = tuple(Column(name, "VARCHAR", Kind.TEXT, traits=frozenset({CSV})) for name in names)
         self.relation = self._cells = self.new_name()
         for file in self._layouts:
-            if odd := {name.lower() for name in self._names(file)} ^ {name.lower() for name in names}:
-                raise Refusal(Family.OBJECT, f"Of {first} and {file}, only one has a column '{min(odd)}'.")
+            self._refuse_unlike(first, file)
         if not any(layout.is_evident for layout in self._layouts.values()):
             place, unread = self._place(first, self._layouts[first].first_line), self._layouts.values()
             self.assumed_header = AssumedHeader(place, [each.unread for each in unread], list(self._folders(first)))
         self.is_unnamed = not (self.settings.has_header or self.settings.columns)
         self._loaded, self._last_rows = False, dict[str, Sequence[str]]()
+
+    def _refuse_unlike(self, first: str, file: str) -> None:
+        if odd := {name.lower() for name in self._names(file)} ^ {name.lower() for name in self._names(first)}:
+            raise Refusal(Family.OBJECT, f"Of {first} and {file}, only one has a column '{min(odd)}'.")
+        one, other = self._layouts[first], self._layouts[file]
+        if self.settings.columns and one.header != other.header:
+            message = f"{first} and {file} have different headers, so `csv.columns` may not suit both."
+            raise Refusal(Family.OBJECT, f"{message} Compare each set of files by itself.")
+        if not self.settings.has_header and one.delimiter != other.delimiter:
+            message = f"{first} seems to be separated by {one.delimiter!r}, and {file} by {other.delimiter!r}"
+            raise Refusal(Family.DATA_ENCODING, f"{message}; set `csv.delimiter`.")
 
     def load(self) -> None:
         if not self._loaded:
@@ -75,7 +92,8 @@ class Grid(Reader):
         return [*super().skipped(), *(file for file in self.files if file not in self._layouts)]
 
     def conventions_of(self, rows: Reader) -> Callable[[Cell], Cell]:
-        return Conventions(rows, self.settings, next(iter(self._layouts.values())).delimiter, self._place_of).delocalize
+        delimiter, *others = {layout.delimiter for layout in self._layouts.values()}
+        return Conventions(rows, self.settings, None if others else delimiter, self._place_of).delocalize
 
     def trailer(self) -> str | None:
         for file in self._layouts if self.settings.skip_footer != 0 else ():

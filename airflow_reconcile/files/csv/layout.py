@@ -33,6 +33,10 @@ class Layout:
     cells: int = field(compare=False)  # in the header or first row
 
     @property
+    def header(self) -> list[str]:
+        return [cell.strip().lower() for row in self.unread[-1:] for cell in row[: self.cells]]
+
+    @property
     def looks_named(self) -> bool:
         return not any(_NO_NAME.fullmatch(name) for name in self.names)
 

@@ -91,6 +91,10 @@ class Csv(Grid):
             raise Refusal(Family.DATA_ENCODING, message)
         return layout
 
+    def _is_blank(self, file: str) -> bool:
+        with self._text(file) as text:
+            return not any(line.strip(_BLANK) for line in self._checked(file, text))
+
     def _is_regular(self, file: str) -> bool:
         """Whether DuckDB can be given the file itself."""
         settings, layout = self.settings, self._layouts[file]

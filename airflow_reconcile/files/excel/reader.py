@@ -75,6 +75,9 @@ class Excel(Grid):
         head = [(number, number, list(map(_text, cells))) for number, cells in rows]
         return layout_of(head[: len(head) - count] or head, ",", self.settings)
 
+    def _is_blank(self, file: str) -> bool:
+        return not any(self._filled_rows(file, 0))
+
     def _rows(self, file: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
         return ((number, list(map(_text, cells))) for number, cells in self._filled_rows(file, layout.last_line))
 
