@@ -31,6 +31,9 @@ class Group:
     place: int | None = None  # of its column. Without one, it has the rows whole
     claim: Claim | None = None  # None if its rows are scattered
 
+    def without(self, keys: str) -> "Group":
+        return replace(self, rows=f"(from {self.rows} anti join {keys} using (key))")
+
 
 class _Rows(NamedTuple):
     """Rows that differ as a whole."""
@@ -70,8 +73,12 @@ class Finder:
         groups = self._claimed(of_rows + of_cells) + [group for group, _ in of_rows]
         rests = []
         for place, fit in fits.items():
-            scattered, rest = self._rest(fitters[place], fit, [each for each in groups if each.place == place])
+            scattered, rest, refit = self._rest(fitters[place], fit, [each for each in groups if each.place == place])
             groups += scattered
+            named = [each.rule for each in groups if each.place == place]
+            if halves := fitters[place].half_explained([fit, refit], named):
+                groups = [each.without(halves) if each.place == place else each for each in groups]
+                rest = f"(from {fit.cells} where key in (select key from {rest} union all select key from {halves}))"
             rests.append((Group(_UNEXPLAINED, rest, place), self._of_rest(place, rest, fit)))
         groups += self._claimed(rests) + [group for group, _ in rests]
         return groups + [Group(_UNEXPLAINED, cells[place], place) for place in cells if place not in fits]
@@ -216,16 +223,18 @@ class Finder:
             with suppress(Fault, Refusal):  # a side that cannot say leaves the rules without their conditions
                 reach.answer(self.reader, speller, [each for _, each in asked if each.role == role and each.count])
         groups = [
-            replace(group, rows=claim.rows, claim=claim) for group, question in asked for claim in question.claims
+            replace(group, rows=claim.rows, claim=claim)
+            for group, question in sorted(asked, key=lambda each: each[1].count)
+            for claim in question.claims
         ]
         return sorted(groups, key=lambda group: not (group.claim and group.claim.where))
 
-    def _rest(self, fitter: ColumnFitter, fit: Fit, claimed: Sequence[Group]) -> tuple[list[Group], str]:
+    def _rest(self, fitter: ColumnFitter, fit: Fit, claimed: Sequence[Group]) -> tuple[list[Group], str, Fit]:
         """The rules of the cells that nothing has claimed are fitted anew, and must be beyond chance on their own."""
         if claimed:
             everywhere = sum(1 << fit.rules.index(each.rule) for each in claimed if each.claim and not each.claim.where)
             if not any(cells for hits, cells in fit.counts.items() if not hits & everywhere):
-                return [], f"(from {fit.cells} limit 0)"
+                return [], f"(from {fit.cells} limit 0)", fit
             others = "".join(
                 f" anti join {each.rows} using (key)" for each in claimed if each.claim and each.claim.where
             )
@@ -234,4 +243,4 @@ class Finder:
             )
         believed = fitter.believed(fit)
         rest = f"(from {fit.cells} where hits & {sum(1 << at for at in believed)} = 0)"
-        return [Group(fit.rules[at], fit.of(at), fitter.place) for at in believed], rest
+        return [Group(fit.rules[at], fit.of(at), fitter.place) for at in believed], rest, fit

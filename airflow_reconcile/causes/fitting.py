@@ -42,6 +42,12 @@ class Fit:
     def count(self, number: int) -> int:
         return sum(cells for hits, cells in self.counts.items() if hits >> number & 1)
 
+    def also_by_others(self, rules: Sequence[Rule]) -> str | None:
+        """The cells that one of those rules explains, and some other rule too."""
+        bits = sum(1 << at for at, rule in enumerate(self.rules) if rule in rules)
+        mixed = [hits for hits in self.counts if hits & bits and hits & ~bits]
+        return f"(from {self.cells} where list_contains({mixed}, hits))" if mixed else None
+
 
 @dataclass
 class ColumnFitter:
@@ -93,6 +99,16 @@ class ColumnFitter:
             if not was_sampled:
                 break
         return Fit(rules, f"({' union all '.join([*parts, f'from {left}'])})", counts)
+
+    def half_explained(self, fits: Sequence[Fit], named: Sequence[Rule]) -> str | None:
+        """The cells that a named rule explains only together with one that is not named."""
+        if not (doubted := list(filter(None, (fit.also_by_others(named) for fit in fits)))):
+            return None
+        cells = self._with_others(f"({' union '.join(doubted)})", named)
+        typed = self.sql.typed(cells, [rule.domain for rule in named])
+        explained = " or ".join(self.sql.explains(rule, named) for rule in named)
+        halves = self.reader.workspace.keep(f"select key, copies from {typed} where not ({explained})")
+        return halves if self.reader.count(halves) else None
 
     def would_change(self, rule: Rule, reading: str) -> str:
         both = f"(select *, c{self.place} as source, c{self.place} as target from {reading})"

@@ -168,6 +168,15 @@ def test_a_cell_that_met_two_faults_goes_to_the_narrower(tmp_path):
     assert brief(result) == [("truncated", "note", 160, "all"), ("case", "note", 34, "shop = 1")]
 
 
+@pytest.mark.parametrize("first", ["true", "i <= 250", "hash(i) % 5 > 0 or i in (33, 144)"])
+@pytest.mark.parametrize(("second", "rows"), [("i in (33, 144)", 2), ("i between 100 and 119", 20)])
+def test_a_common_fault_does_not_hide_a_rare_one_in_its_cells(tmp_path, first, second, rows):
+    scaled = f"case when {first} then v * 100 else v end"
+    columns = {"amount": ("i * 37 % 101 + 1", f"{scaled} + case when {second} then 1000000 else 0 end")}
+    common, rare = explained(*files(tmp_path, columns)).causes
+    assert (common.pattern, rare.rows) == ("scaled", rows)
+
+
 @pytest.mark.parametrize(
     ("source", "noise"),
     [

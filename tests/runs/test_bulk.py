@@ -474,10 +474,11 @@ def test_rows_out_of_the_bulk_keep_their_cause_outside_a_later_window(bench):
     assert len(accepting.accept_causes(bench.ctx, first, [1], "ann", "in cents").alone) == 300
 
 
-def test_rows_that_are_only_counted_are_not_lag_if_the_last_bulk_may_hold_them(bench, monkeypatch):
+@pytest.mark.parametrize("first", [{}, {"issue_limit": 1}], ids=["in bulk", "counted"])
+def test_rows_that_are_only_counted_are_not_lag_if_the_last_run_may_have_found_them(bench, monkeypatch, first):
     monkeypatch.setattr("airflow_reconcile.runs.context.RECHECKED_KEYS", 0)
     bench.sql("delete from target where id > 500")
-    bench.run()
+    bench.run(bench.mapping(**first))
     bench.replicate(f"id in ({', '.join(map(str, bench.keys()))})")
 
     def mend_the_first():  # so that each pass lists only a row that then agrees
@@ -489,3 +490,23 @@ def test_rows_that_are_only_counted_are_not_lag_if_the_last_bulk_may_hold_them(b
     [(left,)] = bench.sql("select count(*) from (table source except table target) wrong")
     assert bench.report(run).recheck.unlisted_in_flight == left
     assert (run.passed, run.open_issues) == (False, left)
+
+
+def test_accepted_rows_that_fill_the_listing_do_not_make_lag_of_the_rest(bench, monkeypatch):
+    monkeypatch.setattr("airflow_reconcile.runs.context.RECHECKED_KEYS", 100)
+    mapping = bench.mapping(issue_limit=100, **WAITING)
+    bench.sql("update target set amount = -1 where id between 101 and 200")
+    bench.run(mapping)
+    accepting.accept(bench.ctx, "orders", "ann", "meant")
+    bench.sql("update target set amount = -1 where id between 101 and 600")
+    written = iter(range(1, 100))
+
+    def stay_one_write_behind():
+        bench.replicate("id <= 100")
+        bench.sql(f"update source set amount = amount + 1 where id = {next(written)}")
+
+    stay_one_write_behind()
+    run = bench.run(mapping, while_waiting=stay_one_write_behind)
+
+    assert (run.passed, run.accepted_issues) == (False, 100)
+    assert run.open_issues in (400, 401)  # a row that is only counted may be the one in flight

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from airflow_reconcile.comparison.diffing.findings import Diff
 from airflow_reconcile.model.judging import accounting
 from airflow_reconcile.model.judging.accounting import Gap
-from airflow_reconcile.model.judging.suspects import AGREED, OPEN, Chunk, Suspect, Tally
+from airflow_reconcile.model.judging.suspects import ACCEPTED, AGREED, OPEN, Chunk, Suspect, Tally
 from airflow_reconcile.model.report import RecheckSection
 from airflow_reconcile.model.results import Counts, Proof
 from airflow_reconcile.runs.phases.diff import save_in_bulk
@@ -91,7 +91,7 @@ def recount(work: Work, section: RecheckSection) -> None:
     """Rows that were only counted are counted again, now that the target has had its time. The lower count stands."""
     if not (section.unlisted.differing_rows and work.mapping.expects_lag and section.rounds):
         return
-    if section.standing:
+    if section.standing or any(ACCEPTED in chunk.fates for _, chunk in suspect_chunks(work)):
         changes = _counted_again(work, section)
     elif section.resolved or section.in_flight:  # all that could be listed was lag, each time
         changes = {"unlisted": Counts(), "unlisted_columns": {}, "unlisted_in_flight": section.unlisted.differing_rows}

@@ -170,7 +170,7 @@ def _move_scope(work: Work, db: Connection, scope: Scope, counts: Counts, findin
     # A keyless row's further copies share its issue.
     unlisted = recheck.unlisted.plus(recheck.unexplained).differing_rows + findings.unkept
     unlisted = counts.differing_rows - findings.open if keyless else unlisted
-    unlisted += min(scope.in_bulk, recheck.unlisted_in_flight)  # they may be the same rows
+    unlisted += min(scope.unlisted_issues, recheck.unlisted_in_flight)  # they may be the same rows
     window_open = unlisted > 0 or (counts.differing_rows > 0 and not _by_key(work))
     changes: dict[str, Any] = {
         "label": required(work.report.definition).scope_label,
