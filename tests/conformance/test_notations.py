@@ -202,6 +202,31 @@ def test_a_csv_that_spells_out_empty_bytes_means_null_by_an_empty_cell(new_datab
         assert counts.changed_rows + counts.missing_in_target == wrong, lines
 
 
+FLOAT_KEYS = [
+    ("postgres", "real", "postgres", "float8"),
+    ("postgres", "float8", "postgres", "real"),
+    ("postgres", "float8", "postgres", "numeric(20, 2)"),
+    ("postgres", "numeric(20, 2)", "postgres", "real"),
+    ("sqlite", "real", "postgres", "numeric(20, 2)"),
+    ("postgres", "numeric(20, 2)", "sqlite", "real"),
+    ("postgres", "text", "sqlite", "real"),
+    ("sqlite", "real", "postgres", "real"),
+]
+
+
+@pytest.mark.parametrize("sides", FLOAT_KEYS, ids="-".join)
+def test_a_float_in_a_key_meets_its_shortest_digits_and_is_repaired(new_database, store, sides):
+    source, target = new_database(sides[0]), new_database(sides[2])
+    rows = "(0.1, 1), (1.14, 2), (123456790, 3), (2.3, 4)", "(0.1, 1), (1.14, 9), (123456790, 3), (2.31, 4)"
+    for database, kind, values in zip((source, target), sides[1::2], rows, strict=True):
+        database.run(f"create table t (k {kind} primary key, v int)", f"insert into t values {values}")
+    counts = find(source, target).counts
+    assert (counts.changed_rows, counts.missing_in_source, counts.missing_in_target) == (1, 1, 1)
+    bench = RepairBench(store, source, target)
+    assert bench.repair().state == "repaired"
+    assert (bench.rows("v"), find(source, target).differences) == ([(1,), (2,), (3,), (4,)], [])
+
+
 def test_a_range_of_wall_clocks_is_in_its_sides_zone(new_database):
     source, target = (
         filled(new_database("postgres"), [("tsrange", [f"'[2024-06-01 {hour}:00,)'" for hour in hours])])

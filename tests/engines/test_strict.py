@@ -44,6 +44,15 @@ def test_an_empty_value_equals_its_null_and_no_neighbour_s(new_database):
     assert find(*(database.side(where="id = 1") for database in databases)).proof.matches
 
 
+@pytest.mark.parametrize("key", [["id"], [], ["id", "v"]])
+def test_empty_bytes_that_text_spells_out_are_null_too(new_database, key):
+    source, target = new_database("strict"), new_database("postgres")
+    source.run("create table t (id int, v text)", r"insert into t values (1, '\x'), (2, '\x'), (3, '\x')")
+    target.run("create table t (id int, v bytea)", r"insert into t values (1, ''), (2, null), (3, '\x00')")
+    counts = find(source, target, key=key).counts
+    assert counts.changed_rows + counts.missing_in_target == 1
+
+
 @pytest.mark.parametrize("key", [["id"], []])
 def test_a_row_that_encodes_as_nothing_has_a_hash(new_database, key):
     databases = pair(new_database, "id int", "(1), (null)", "(1), (null)")

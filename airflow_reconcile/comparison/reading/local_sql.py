@@ -82,6 +82,10 @@ class LocalSql(DuckDbSql):
             cell = replace(cell, sql=self._float(cell))
             return self._float_key(cell) if cell.exact else super().normalized(cell)
         text = super().normalized(cell)
+        if cell.exact and cell.kind is Kind.DECIMAL and cell.partner in FLOATS:
+            nearest = self.call(scalars.float_key, text, cell.partner)
+            is_held = f"length({text}) <= {_whole_digits(cell.partner)} and not contains({text}, '.')"
+            return f"case when {is_held} then {text} else {nearest} end"
         if cell.common_type is CommonType.JSON and (cell.exact or cell.needs_workspace):
             return self.call(nested.normalized, text, cell.members_only)
         return self._shifted(text, cell.zone)
@@ -160,12 +164,15 @@ class LocalSql(DuckDbSql):
         return f"cast({self.double(cell.sql)} as {'float' if cell.kind is Kind.FLOAT32 else 'double'})"
 
     def _float_key(self, cell: Cell) -> str:
-        """Keys match by exact value, for which the shortest digits will do between floats of one width."""
+        """The exact value, to which a partner takes the shortest digits. Where it cannot, or need not, those digits."""
         if cell.partner is cell.kind and _STORED not in cell.column.traits:
             return self.float_digits(cell.sql, cell.kind)
         widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
-        whole = f"{cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e15"
-        return f"case when {whole} then {widened} else {self.call(_exact_digits, widened)} end"
+        is_brief = f"{cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e{_whole_digits(cell.partner)}"
+        if _STORED in cell.column.traits and cell.partner in (*TEXTUAL, Kind.DECIMAL):
+            is_brief = f"abs({cell.sql}) not between 9e15 and 1e19"  # where the digits could be another integer's
+        exact = self.call(_exact_digits, widened, cell.partner)
+        return f"case when {is_brief} then {widened} else {exact} end"
 
     def _by_class(self, cell: Cell) -> list[Cell]:
         return [
@@ -247,6 +254,8 @@ class LocalSql(DuckDbSql):
                 return self.call(canonical.read_interval, text)
             case CommonType.BINARY:
                 cases, rest = [usual(scalars.HEXADECIMAL, f"lower({text})")], rf"'\x' || lower(hex(encode({text})))"
+                if cell.empty_is_null and CSV not in cell.column.traits:  # which has an empty cell for NULL
+                    cases.insert(0, rf"when {text} = '\x' then null")
             case CommonType.JSON if cell.exact:
                 return self.call(nested.normalized, text, cell.members_only)
             case _:
@@ -298,5 +307,12 @@ def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...]
     return rule(text, *settings)
 
 
-def _exact_digits(text: str) -> str:
+def _whole_digits(partner: Kind) -> int:
+    """It holds every whole number of so many."""
+    return 7 if partner is Kind.FLOAT32 else 15
+
+
+def _exact_digits(text: str, partner: Kind) -> str | None:
+    if partner is Kind.FLOAT32 and (narrowed := scalars.float_key(text, partner)) != text:
+        return narrowed
     return canonical.plain_number(Decimal(float(text)))
