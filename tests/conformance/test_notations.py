@@ -205,8 +205,6 @@ def test_a_csv_that_spells_out_empty_bytes_means_null_by_an_empty_cell(new_datab
 FLOAT_KEYS = [
     ("postgres", "real", "postgres", "float8"),
     ("postgres", "float8", "postgres", "real"),
-    ("postgres", "float8", "postgres", "numeric(20, 2)"),
-    ("postgres", "numeric(20, 2)", "postgres", "real"),
     ("sqlite", "real", "postgres", "numeric(20, 2)"),
     ("postgres", "numeric(20, 2)", "sqlite", "real"),
     ("postgres", "text", "sqlite", "real"),

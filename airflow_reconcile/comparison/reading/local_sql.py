@@ -82,10 +82,6 @@ class LocalSql(DuckDbSql):
             cell = replace(cell, sql=self._float(cell))
             return self._float_key(cell) if cell.exact else super().normalized(cell)
         text = super().normalized(cell)
-        if cell.exact and cell.kind is Kind.DECIMAL and cell.partner in FLOATS:
-            nearest = self.call(scalars.float_key, text, cell.partner)
-            is_held = f"length({text}) <= {_whole_digits(cell.partner)} and not contains({text}, '.')"
-            return f"case when {is_held} then {text} else {nearest} end"
         if cell.common_type is CommonType.JSON and (cell.exact or cell.needs_workspace):
             return self.call(nested.normalized, text, cell.members_only)
         return self._shifted(text, cell.zone)
@@ -164,11 +160,12 @@ class LocalSql(DuckDbSql):
         return f"cast({self.double(cell.sql)} as {'float' if cell.kind is Kind.FLOAT32 else 'double'})"
 
     def _float_key(self, cell: Cell) -> str:
-        """The exact value, to which a partner takes the shortest digits. Where it cannot, or need not, those digits."""
+        """Its exact value. Floats of one width go by their shortest digits, as do those of SQLite, for decimals."""
         if cell.partner is cell.kind and _STORED not in cell.column.traits:
             return self.float_digits(cell.sql, cell.kind)
         widened = self.float_digits(self.double(cell.sql), Kind.FLOAT64)
-        is_brief = f"{cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < 1e{_whole_digits(cell.partner)}"
+        held = "1e7" if cell.partner is Kind.FLOAT32 else "1e15"  # both sides hold each whole number below it
+        is_brief = f"{cell.sql} = trunc({cell.sql}) and abs({cell.sql}) < {held}"
         if _STORED in cell.column.traits and cell.partner in (*TEXTUAL, Kind.DECIMAL):
             is_brief = f"abs({cell.sql}) not between 9e15 and 1e19"  # where the digits could be another integer's
         exact = self.call(_exact_digits, widened, cell.partner)
@@ -305,11 +302,6 @@ def _is_open(column: Column) -> bool:
 
 def _with_settings(rule: Callable[..., str | None], settings: tuple[object, ...], text: str) -> str | None:
     return rule(text, *settings)
-
-
-def _whole_digits(partner: Kind) -> int:
-    """It holds every whole number of so many."""
-    return 7 if partner is Kind.FLOAT32 else 15
 
 
 def _exact_digits(text: str, partner: Kind) -> str | None:
