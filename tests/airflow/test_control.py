@@ -83,6 +83,7 @@ def test_cancel_kills_the_scan_and_restart_redoes_only_what_is_unfinished(site):
     cancelled = site.rest("POST", f"runs/{run['id']}/cancel", {"reason": "month end"}, user="user")
     assert (cancelled["status"], cancelled["cancelled_by"]) == ("cancelled", "user")
     assert "month end" in cancelled["message"]
+    assert site.states("scan", dag_run)["scan.verdict"] in ("failed", "upstream_failed")
     wait_until(lambda: not site.trapped("scan"), what="the query to be killed")
     assert site.rest("POST", f"runs/{waiter['id']}/cancel")["status"] == "cancelled"
     site.release("sibling")

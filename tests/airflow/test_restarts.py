@@ -135,6 +135,7 @@ def test_a_table_of_a_whole_schema_is_restarted_under_the_schemas_new_settings(s
     site.wait_for_state("found", dag_run, "reconcile[0]", "deferred")
     (run,) = site.runs(mapping="found.found_one")
     site.rest("POST", f"runs/{run['id']}/cancel")
+    assert site.states("found", dag_run)["reconcile[0]"] == "failed"
     assert site.finish("found", dag_run) == "failed"
 
     add_schema()

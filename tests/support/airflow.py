@@ -58,6 +58,8 @@ class Airflow(LocalAirflow):
         }
         home = Path(tempfile.mkdtemp(prefix="reconcile-airflow-"))
         super().__init__(home, prefix=prefix, settings={**quick, **(settings or {})})
+        # On Python 3.14, Airflow 3.3 prints this to standard output before it loads a provider's command.
+        self.environment["PYTHONWARNINGS"] = "ignore:FileType is deprecated"
         self.auth = auth
         self.store_url = f"sqlite:///{home}/reconcile.db"
         if auth == "fab":

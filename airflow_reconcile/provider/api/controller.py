@@ -82,8 +82,7 @@ class AirflowController:
 
     def stop(self, run: Run) -> None:
         """In one transaction, or the scheduler would start the gate. In order, as marking a task clears later ones."""
-        pending = [task for task, state in catalogue.task_states_of(run).tasks.items() if state not in FINISHED]
-        entities = [{"task_id": task_id, "map_index": index, "new_state": "failed"} for task_id, index in pending]
+        entities = [{"task_id": task_id, "map_index": index, "new_state": "failed"} for task_id, index in _pending(run)]
         if not entities or catalogue.shares_its_task(run):  # that task sees the run end, and goes on with the others
             return
         actions = [{"action": "update", "entities": [entity], "action_on_non_existence": "skip"} for entity in entities]
@@ -91,6 +90,13 @@ class AirflowController:
         for error in self._call("PATCH", path, {"actions": actions})["update"]["errors"]:
             if error["status_code"] != 409:  # that task has just failed by itself
                 raise HostError(error["status_code"], f"Airflow did not stop the run's tasks: {error['error']}")
+        # Airflow 3.2 answers that request with success and marks nothing. A task left alive could restart the run.
+        for task_id, index in _pending(run):
+            try:
+                self._call("PATCH", f"{path}/{_quoted(task_id)}/{index}", {"new_state": "failed"})
+            except HostError as refusal:
+                if refusal.status not in (404, 409):  # it has just been expanded, or has failed by itself
+                    raise
 
     def resume(self, run: Run) -> None:
         """Names the skipped tasks too: cleared without them, a cancelled DAG run would turn green."""
@@ -136,6 +142,10 @@ class AirflowController:
                 return await client.request(method, path, json=body)
         finally:
             listeners.cancelling.reset(token)
+
+
+def _pending(run: Run) -> list[tuple[str, int]]:
+    return [task for task, state in catalogue.task_states_of(run).tasks.items() if state not in FINISHED]
 
 
 def _tasks(run: Run) -> Mapping[Any, str | None]:
