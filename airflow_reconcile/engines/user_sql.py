@@ -1,9 +1,12 @@
 """Checks on the SQL that users write, before it is set inside ours."""
 
+import re
+
 from airflow_reconcile.lazy import sqlglot
 from airflow_reconcile.model.errors import Family, Refusal
 
 _DIALECTS = ("postgres", "mysql", "duckdb", "tsql")  # they differ in quotes, escapes and comments
+_SQLITE_QUOTING = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|"(?P<name>(?:[^"]|"")*+)\"""", re.DOTALL)
 
 
 def checked(sql: str, what: str, dialect: str | None = None) -> str:
@@ -16,7 +19,13 @@ def checked(sql: str, what: str, dialect: str | None = None) -> str:
             raise Refusal(Family.FILTER_SQL, f"{what} {problem}.")
     if not sql:
         raise Refusal(Family.FILTER_SQL, f"{what} is empty.")
-    return sql
+    return _SQLITE_QUOTING.sub(_in_backticks, sql) if dialect == "sqlite" else sql
+
+
+def _in_backticks(quoted: re.Match[str]) -> str:
+    """SQLite reads an unknown name in double quotes as a string, so a misspelt column would be equal in every row."""
+    name = quoted["name"]
+    return quoted[0] if name is None else " `" + name.replace('""', '"').replace("`", "``") + "` "
 
 
 def _read(sql: str, dialect: str) -> tuple[str, str | None]:

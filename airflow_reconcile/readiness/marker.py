@@ -36,10 +36,11 @@ def _exists(pattern: str) -> bool:
 
 
 def _ask(marker: Marker, session: Session) -> tuple[bool, str]:
+    grammar = session.dialect.grammar
     if marker.sql:
-        met = _is_true(session, checked(marker.sql, "readiness.marker.sql"))
+        met = _is_true(session, checked(marker.sql, "readiness.marker.sql", grammar))
         return met, f"The marker's SQL condition is {'true' if met else 'not true yet'}."
-    where = [f"({checked(marker.where, 'readiness.marker.where')}\n)"] if marker.where else []
+    where = [f"({checked(marker.where, 'readiness.marker.where', grammar)}\n)"] if marker.where else []
     table = session.table_sql(marker.table or "")
     # A plain name is left for the engine to fold. The alias keeps SQLite from reading an unknown one as text.
     column = marker.column if marker.column.isidentifier() else session.quote(marker.column)
