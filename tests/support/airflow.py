@@ -58,8 +58,6 @@ class Airflow(LocalAirflow):
         }
         home = Path(tempfile.mkdtemp(prefix="reconcile-airflow-"))
         super().__init__(home, prefix=prefix, settings={**quick, **(settings or {})})
-        # On Python 3.14, Airflow 3.3 prints this to standard output before it loads a provider's command.
-        self.environment["PYTHONWARNINGS"] = "ignore:FileType is deprecated"
         self.auth = auth
         self.store_url = f"sqlite:///{home}/reconcile.db"
         if auth == "fab":
@@ -99,7 +97,9 @@ class Airflow(LocalAirflow):
     def reconcile(self, *arguments):
         """What `airflow reconcile` prints. Airflow 3.1 takes no commands from providers."""
         if not version("apache-airflow").startswith("3.1."):
-            return self.command("reconcile", *arguments).stdout
+            # On Python 3.14, Airflow 3.2 and 3.3 log to standard output before any command, their own too.
+            airflows_lines = self.command("version").stdout.count("\n") - 1
+            return self.command("reconcile", *arguments).stdout.split("\n", airflows_lines)[-1]
         return self.python("from airflow_reconcile.cli.main import program; program()", *arguments)
 
     def add_dag(self, dag_id, source):
