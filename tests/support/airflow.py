@@ -98,7 +98,8 @@ class Airflow(LocalAirflow):
         """What `airflow reconcile` prints. Airflow 3.1 takes no commands from providers."""
         if not version("apache-airflow").startswith("3.1."):
             # On Python 3.14, Airflow 3.2 and 3.3 log to standard output before any command, their own too.
-            airflows_lines = self.command("version").stdout.count("\n") - 1
+            # Elsewhere nothing is dropped: `version` loads this provider as well, and would hide a print of ours.
+            airflows_lines = self.command("version").stdout.count("\n") - 1 if sys.version_info >= (3, 14) else 0
             return self.command("reconcile", *arguments).stdout.split("\n", airflows_lines)[-1]
         return self.python("from airflow_reconcile.cli.main import program; program()", *arguments)
 
